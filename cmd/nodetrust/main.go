@@ -1,0 +1,10 @@
+// Command nodetrust gets Kubernetes nodes to join, and says why when they don't.
+package main
+
+import (
+	"os"
+
+	"nodetrust/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }
