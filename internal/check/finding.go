@@ -1,0 +1,96 @@
+package check
+
+import (
+	"crypto/x509"
+	"fmt"
+	"strings"
+
+	"nodetrust/internal/edit"
+	"nodetrust/internal/evidence"
+)
+
+// Severity says whether a finding is a failure or a risk.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Finding is one cause, and everything that it breaks.
+type Finding struct {
+	// Subject is what fails: "worker-1", "Pod kube-system/karpenter-x2x7k".
+	Subject string
+	// Title follows the subject in the headline, and must also read well after "worker-1 and 3
+	// more": "cannot trust the API server".
+	Title string
+	// Message names both sides in plain sentences. Commands stand in backticks.
+	Message string
+	// Symptom is the error text that the user will meet.
+	Symptom  string
+	Evidence []evidence.Fact
+	// Sides, if set, shows what one side presents and what the other expects.
+	Sides *Sides
+	Fix   Fix
+
+	// Cause identifies the fault. Findings of one rule with the same Cause become one.
+	Cause string
+	// Node is the node or host on which it fails; "" for all of them, or when that is unknown.
+	Node string
+	// Seen marks a finding that rests on a log line or event alone. It is joined with a finding
+	// from configuration that has its symptom, or dropped when another link explains it.
+	Seen bool
+	// Effect marks a finding from configuration or status that another link can explain.
+	Effect bool
+
+	// These are set by the driver.
+	Rule     *Rule
+	Severity Severity
+	Subjects []string // all of them, Subject first
+	nodes    []string
+}
+
+// Who names the subjects in a few words.
+func (f *Finding) Who() string {
+	switch len(f.Subjects) {
+	case 0, 1:
+		return f.Subject
+	case 2:
+		return f.Subjects[0] + " and " + f.Subjects[1]
+	}
+	return fmt.Sprintf("%s and %d more", f.Subject, len(f.Subjects)-1)
+}
+
+// Sides is the two ends of a link.
+type Sides struct{ Presented, Expected Side }
+
+// Side is one end of a link.
+type Side struct {
+	Title string // "The API server presents"
+	Lines []string
+}
+
+// Fix is how to repair a finding.
+type Fix struct {
+	// Summary is one or two sentences. It must stand alone, for the user may have no files to edit.
+	Summary string
+	// Steps are exact, with the user's own names filled in and quoted. Commands stand in backticks.
+	Steps []string
+	// Edits repair the finding when the evidence leaves nothing to decide.
+	Edits []edit.Edit
+	// Trusts lists each CA that the edits add, so that the user is shown it.
+	Trusts []*x509.Certificate
+	// After says what to restart or copy once the edits are written.
+	After []string
+}
+
+// String returns the summary and the steps.
+func (f Fix) String() string {
+	var text strings.Builder
+	text.WriteString(f.Summary)
+	for i, step := range f.Steps {
+		fmt.Fprintf(&text, "\n%d. %s", i+1, step)
+	}
+	return text.String()
+}

@@ -1,0 +1,42 @@
+package evidence
+
+// Access is who may do what.
+type Access struct {
+	ClusterRoles        Index[*ClusterRole]
+	ClusterRoleBindings Index[*ClusterRoleBinding]
+	// AWSAuth is EKS's aws-auth ConfigMap.
+	AWSAuth *AWSAuth
+}
+
+// ClusterRole is an RBAC ClusterRole.
+type ClusterRole struct {
+	Meta
+	Rules []PolicyRule
+	// Aggregated is set when a controller fills in the rules.
+	Aggregated bool
+}
+
+// PolicyRule is one rule of a role.
+type PolicyRule struct {
+	Verbs, Groups, Resources, Names []string
+}
+
+// ClusterRoleBinding is an RBAC ClusterRoleBinding.
+type ClusterRoleBinding struct {
+	Meta
+	Role string
+	// Users holds service accounts too, under their user names.
+	Users, Groups []string
+}
+
+// AWSAuth maps IAM roles to users.
+type AWSAuth struct {
+	Meta
+	Roles []RoleMapping
+}
+
+// RoleMapping is an entry of aws-auth's mapRoles.
+type RoleMapping struct {
+	ARN, Username Value
+	Groups        []string
+}

@@ -1,0 +1,91 @@
+package evidence
+
+// Node is a core Node.
+type Node struct {
+	Meta
+	ProviderID     Value
+	Addresses      []Address
+	Conditions     Conditions
+	Taints         []Value // their keys
+	PodCIDRs       []string
+	KubeletVersion string
+	KubeletPort    int
+}
+
+// Address is an entry of a Node's or Machine's status.addresses.
+type Address struct {
+	Type string
+	Value
+}
+
+// Service is a core Service.
+type Service struct {
+	Meta
+	Type       string
+	Selector   Labels
+	ClusterIPs []Value
+	Ports      []ServicePort
+	Ingress    []Value // the names and IPs of its load balancer
+}
+
+// ServicePort is an entry of a Service's spec.ports.
+type ServicePort struct {
+	Name   string
+	Port   int
+	Target string // a number or the name of a container's port
+}
+
+// Endpoints is an Endpoints or EndpointSlice of the API server's Service; no others are kept.
+type Endpoints struct {
+	Meta
+	IPs []Value
+}
+
+// Secret is a core Secret, without anything secret.
+type Secret struct {
+	Meta
+	Type  string
+	Data  Data
+	Token *BootstrapToken
+}
+
+// ConfigMap is a core ConfigMap.
+type ConfigMap struct {
+	Meta
+	Data Data
+}
+
+// Data is the keys of a Secret or ConfigMap.
+type Data []Datum
+
+// Datum is one key of a Secret or ConfigMap.
+type Datum struct {
+	Key string
+	Source
+	Empty      bool
+	Certs      *Bundle
+	Kubeconfig *Kubeconfig
+	Kubelet    *KubeletConfig
+	// APIServer is OpenShift's KubeAPIServerConfig, as the flags that it stands for.
+	APIServer Flags
+	// Text is a ConfigMap's value, if that is one short line. A Secret's is never kept.
+	Text string
+}
+
+// Get returns the datum of that key, or nil.
+func (d Data) Get(key string) *Datum {
+	for i := range d {
+		if d[i].Key == key {
+			return &d[i]
+		}
+	}
+	return nil
+}
+
+// Certs returns the certificates under that key, or nil.
+func (d Data) Certs(key string) *Bundle {
+	if datum := d.Get(key); datum != nil {
+		return datum.Certs
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+// Package evidence holds what is known about one cluster, and where each fact came from.
+//
+// It does no I/O and judges nothing. Evidence is partial: what is absent is unknown unless a method
+// such as [Index.Whole] or a field such as [Host.Whole] says that absence counts. It never holds a
+// private key or a token's secret half.
+package evidence
+
+// Evidence is everything that one call has read. It does not change once it is loaded.
+type Evidence struct {
+	Hosts []*Host
+	// Loose holds the files that lie in no host's root, so that they can be found by name.
+	Loose *Host
+
+	// These come from anywhere: hosts, loose files and pastes.
+	Kubeconfigs []*Kubeconfig
+	Kubeadm     []*KubeadmConfig
+
+	Nodes      Index[*Node]
+	Pods       Index[*Pod] // live and static pods, and the templates of workloads
+	Services   Index[*Service]
+	Endpoints  Index[*Endpoints]
+	Secrets    Index[*Secret]
+	ConfigMaps Index[*ConfigMap]
+	Access
+	Admission
+	Approval
+	Issuance
+	OpenShift
+	Observed
+	Live
+
+	Read    Counts
+	Skipped []Skipped
+
+	derived map[*byte]any
+}
+
+// Counts says how much was read.
+type Counts struct {
+	Files    int `json:"files"`
+	Objects  int `json:"objects"`
+	LogLines int `json:"logLines"`
+}
+
+// Skipped is input that could not be used.
+type Skipped struct {
+	Source string `json:"source"`
+	Reason string `json:"reason"`
+}
+
+// Derive returns compute with a memory, so that the rules share one result for each Evidence.
+// Rules run one after another, so it takes no lock.
+func Derive[T any](compute func(*Evidence) T) func(*Evidence) T {
+	key := new(byte)
+	return func(e *Evidence) T {
+		if result, ok := e.derived[key].(T); ok {
+			return result
+		}
+		result := compute(e)
+		if e.derived == nil {
+			e.derived = map[*byte]any{}
+		}
+		e.derived[key] = result
+		return result
+	}
+}

@@ -1,0 +1,182 @@
+package evidence
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// File is a file, folder or link of the input, and what was found in it.
+type File struct {
+	Path string // as the user gave it
+	Disk string // where it can be written; "" for standard input, archives and live objects
+
+	Host     *Host  // the host whose root holds it, else Evidence.Loose; nil for live objects
+	HostPath string // its absolute path on that host
+
+	Dir        bool
+	Target     string // of a symbolic link
+	Size       int64
+	Unreadable bool // it exists, but what it holds is unknown
+
+	Certs       *Bundle
+	PublicKeys  []KeyID
+	PrivateKeys []KeyID
+	Kubeconfig  *Kubeconfig
+	Kubelet     *KubeletConfig
+	Rancher     *RancherConfig
+	Unit        *Unit
+	Env         Env   // when it reads as an environment file; secret values are left out
+	Word        Value // when it holds a single word that can be a hostname
+	Pods        []*Pod
+}
+
+// Source returns the place that stands for the whole file.
+func (f *File) Source() Source { return Source{File: f} }
+
+// Host is the file system of one machine, or as much of it as was given.
+type Host struct {
+	Root string // as the user gave it
+	Disk string // where the root is on disk; "" in an archive
+	// Whole is set when the machine itself was read: then a file that a program is told to read,
+	// and that is absent, does not exist.
+	Whole bool
+	// Loose is set for Evidence.Loose, which is no machine: paths match its files by their ends.
+	Loose bool
+	// Hostname is the kernel's when the machine itself was read, else /etc/hostname's.
+	Hostname Value
+	// Kubelet is the running process, when the machine itself was read.
+	Kubelet *Process
+
+	files    map[string]*File
+	children map[string][]string
+	byBase   map[string][]*File
+}
+
+// Process is a running program.
+type Process struct {
+	Args []Value
+	Env  Env
+}
+
+// Name is what a report calls the host.
+func (h *Host) Name() string {
+	if h.Hostname.Usable() {
+		return h.Hostname.Text
+	}
+	if base := path.Base(h.Root); base != "." && base != "/" && base != ".." {
+		return base
+	}
+	return "this host"
+}
+
+// Add puts f at an absolute path, and makes the folders above it.
+func (h *Host) Add(at string, f *File) {
+	if h.files == nil {
+		h.files, h.children, h.byBase = map[string]*File{}, map[string][]string{}, map[string][]*File{}
+	}
+	f.Host, f.HostPath = h, at
+	_, replaced := h.files[at]
+	h.files[at] = f
+	if h.Loose && !f.Dir {
+		h.byBase[path.Base(at)] = append(h.byBase[path.Base(at)], f)
+	}
+	if replaced || at == "/" {
+		return
+	}
+	dir := path.Dir(at)
+	h.children[dir] = append(h.children[dir], path.Base(at))
+	if h.files[dir] == nil {
+		h.Add(dir, &File{Path: path.Dir(f.Path), Dir: true})
+	}
+}
+
+// Lstat returns the entry at exactly that path, or nil. It follows no link.
+func (h *Host) Lstat(at string) *File { return h.files[at] }
+
+// Names returns the sorted names in the folder at exactly that path.
+func (h *Host) Names(dir string) []string { return slices.Sorted(slices.Values(h.children[dir])) }
+
+// Open returns what a program on the host finds at that path, or nil if that is not in the evidence.
+func (h *Host) Open(at string) *File {
+	if h == nil || at == "" {
+		return nil
+	}
+	if h.Loose {
+		return h.guess(at)
+	}
+	return Resolve(h, at).File
+}
+
+// Entry is Open without following a link in the last place.
+func (h *Host) Entry(at string) *File {
+	if h.Loose {
+		return nil
+	}
+	return h.Lstat(path.Join(Resolve(h, path.Dir(at)).Path, path.Base(at)))
+}
+
+// List returns the entries of a folder in the order of their names. Links are not followed.
+func (h *Host) List(dir string) []*File {
+	dir = Resolve(h, dir).Path
+	var files []*File
+	for _, name := range h.Names(dir) {
+		files = append(files, h.files[path.Join(dir, name)])
+	}
+	return files
+}
+
+// Lacks reports whether the evidence shows that nothing is at that path.
+func (h *Host) Lacks(at string) bool {
+	if h == nil || !h.Whole {
+		return false
+	}
+	found := Resolve(h, at)
+	if found.File != nil {
+		return false
+	}
+	for dir := found.Path; dir != "/"; dir = path.Dir(dir) {
+		if f := h.files[dir]; f != nil && f.Unreadable {
+			return false
+		}
+	}
+	return true
+}
+
+// guess finds the one loose file that a path can mean. A name that many components use must also
+// match in its folder: etcd's ca.crt is not the cluster's.
+func (h *Host) guess(at string) *File {
+	base, folder := path.Base(at), path.Base(path.Dir(at))
+	var exact, vague []*File
+	for _, f := range h.byBase[base] {
+		switch its := path.Base(path.Dir(f.HostPath)); {
+		case its == folder:
+			exact = append(exact, f)
+		case !ambiguous(base, folder) && its != "etcd":
+			vague = append(vague, f)
+		}
+	}
+	if len(exact) == 0 {
+		exact = vague
+	}
+	if len(exact) != 1 || exact[0].Target != "" {
+		return nil
+	}
+	return exact[0]
+}
+
+func ambiguous(base, folder string) bool {
+	stem := strings.TrimSuffix(base, path.Ext(base))
+	if stem == "ca" {
+		return folder != "pki"
+	}
+	return slices.Contains([]string{"tls", "server", "client", "peer", "cert", "ca-bundle", "config"}, stem)
+}
+
+// Beside returns the host path that a path written in f means.
+func (f *File) Beside(name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(path.Dir(f.HostPath), name)
+}

@@ -1,0 +1,4 @@
+package evidence
+
+// Issuance is cert-manager's kinds.
+type Issuance struct{}

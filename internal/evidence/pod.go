@@ -1,0 +1,96 @@
+package evidence
+
+import (
+	"path"
+	"strings"
+)
+
+// Pod is a pod, or the template of a workload. Meta is the workload's, so Kind tells which.
+type Pod struct {
+	Meta
+	PodLabels Labels
+	// Host is set for a static pod in a host's manifests folder.
+	Host *Host
+
+	Spec           Source // the mapping that holds containers and volumes
+	NodeName       string
+	HostNetwork    bool
+	ServiceAccount string
+	Containers     []Container
+	Volumes        []Volume
+
+	Phase, IP string
+}
+
+// Volume returns the volume of that name, or nil.
+func (p *Pod) Volume(name string) *Volume {
+	for i := range p.Volumes {
+		if p.Volumes[i].Name == name {
+			return &p.Volumes[i]
+		}
+	}
+	return nil
+}
+
+// Container is one of a pod's long-running containers.
+type Container struct {
+	Source      // its mapping
+	Name, Image string
+	Command     []Value // command, then args
+	Env         Env
+	EnvFrom     bool // more variables come from a ConfigMap or Secret
+	Ports       []Port
+	Mounts      []Mount
+	Probes      []Probe
+
+	// Of a live pod.
+	HasStatus, Ready bool
+	Restarts         int
+}
+
+// ImageName is the last part of the image's repository: kube-apiserver for
+// registry.k8s.io/kube-apiserver:v1.34.3.
+func (c *Container) ImageName() string {
+	name, _, _ := strings.Cut(c.Image, "@")
+	name, _, _ = strings.Cut(path.Base(name), ":")
+	return name
+}
+
+// Port is a container's port.
+type Port struct {
+	Name   string
+	Number int
+}
+
+// Mount is an entry of a container's volumeMounts.
+type Mount struct {
+	Source
+	Volume, Path, SubPath string
+}
+
+// Probe is an httpGet probe.
+type Probe struct {
+	Source            // the httpGet mapping
+	Kind       string // Liveness, Readiness or Startup
+	Scheme     Value
+	Host       Value
+	Port       string // a number or a port's name
+	Path       string
+	HostHeader Value
+}
+
+// Volume is an entry of a pod's volumes.
+type Volume struct {
+	Source
+	Name     string
+	HostPath Value
+	// Files lists the Secrets and ConfigMaps that fill it: one, or several if it is projected.
+	Files []Projection
+}
+
+// Projection is a Secret or ConfigMap in a volume.
+type Projection struct {
+	Ref
+	Optional bool
+	Items    Labels // key to path; empty for all keys under their own names
+}
