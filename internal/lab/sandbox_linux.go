@@ -1,0 +1,132 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// namespaces makes a process root of new namespaces. As the first process of a PID namespace, it
+// takes all others with it when it ends.
+func namespaces() (*syscall.SysProcAttr, error) {
+	// runc needs a range of ids, and only root may map one.
+	root, ids := os.Geteuid() == 0, 1
+	if root {
+		ids = 65536
+	}
+	return &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS |
+			syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | syscall.CLONE_NEWPID,
+		UidMappings:                []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: ids}},
+		GidMappings:                []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: ids}},
+		GidMappingsEnableSetgroups: root,
+		Pdeathsig:                  syscall.SIGKILL,
+	}, nil
+}
+
+func setHostname(name string) error { return syscall.Sethostname([]byte(name)) }
+
+// furnish turns the new namespaces into a machine.
+func furnish() error {
+	// The steps below would wreck a real machine, so a stray variable must not be enough to run them.
+	if os.Getpid() != 1 || os.Getppid() != 0 || firstUserNamespace() {
+		return errors.New(envTest + " is set outside the lab's namespaces")
+	}
+	for _, step := range []func() error{mountKernel, mountScratch, mountEtc, connect} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func firstUserNamespace() bool {
+	ids, err := os.ReadFile("/proc/self/uid_map")
+	return err != nil || strings.Contains(string(ids), "4294967295")
+}
+
+// mountKernel mounts a new /proc, and makes sysctls and cgroups read-only: they are the real machine's.
+func mountKernel() error {
+	commands := []string{
+		"mount --make-rprivate /",
+		"mount -t proc -o nosuid,nodev,noexec proc /proc",
+		"mount --bind /proc/sys /proc/sys",
+		"mount -o remount,ro,bind /proc/sys",
+	}
+	mounts, err := os.ReadFile("/proc/self/mounts")
+	if err != nil {
+		return err
+	}
+	for line := range strings.Lines(string(mounts)) {
+		if field := strings.Fields(line); strings.HasPrefix(field[2], "cgroup") {
+			commands = append(commands, "mount -o remount,ro,bind "+field[1])
+		}
+	}
+	return runAll(commands...)
+}
+
+func mountScratch() error {
+	for _, dir := range []string{"/run", "/var/lib", "/var/log"} {
+		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755"); err != nil {
+			return fmt.Errorf("mount a tmpfs on %s: %w", dir, err)
+		}
+	}
+	return errors.Join(os.MkdirAll(homeDir, 0o755), os.MkdirAll(tempDir, 0o755))
+}
+
+// keptInEtc is all that the lab takes from the real /etc, which may well hold a cluster of its own.
+var keptInEtc = []string{
+	"alternatives", "ca-certificates", "group", "ld.so.cache", "localtime", "mtab", "os-release", "passwd",
+	"pki/ca-trust/extracted", "pki/tls/certs", "protocols", "services", "ssl/certs",
+}
+
+func mountEtc() error {
+	const staging = "/run/lab"
+	for _, name := range keptInEtc {
+		path := filepath.Join("/etc", name)
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if err := runAll("cp -RP --parents " + path + " " + staging); err != nil {
+			return err
+		}
+	}
+	for name, content := range map[string]string{
+		"hosts":         "127.0.0.1 localhost\n" + IP + " " + firstName + " " + APIHost + "\n",
+		"machine-id":    "0123456789abcdef0123456789abcdef\n",
+		"nsswitch.conf": "hosts: files dns\n",
+		"resolv.conf":   "nameserver 127.0.0.1\n",
+	} {
+		if err := os.WriteFile(filepath.Join(staging, "etc", name), []byte(content), 0o644); err != nil {
+			return err
+		}
+	}
+	return runAll("mount --bind " + staging + "/etc /etc")
+}
+
+// connect adds a default route, from which kubeadm and the kubelet take the machine's address.
+func connect() error {
+	return runAll(
+		"ip link set lo up",
+		"ip link add eth0 type veth peer name eth1",
+		"ip address add "+IP+"/24 dev eth0",
+		"ip link set eth0 up",
+		"ip link set eth1 up",
+		"ip route add default dev eth0",
+	)
+}
+
+func runAll(commands ...string) error {
+	for _, command := range commands {
+		argv := strings.Fields(command)
+		if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
+			reason, _, _ := strings.Cut(string(output), "\n")
+			return fmt.Errorf("%s: %w: %s", command, err, reason)
+		}
+	}
+	return nil
+}
