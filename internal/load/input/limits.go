@@ -1,0 +1,86 @@
+package input
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// docs/input.md lists these.
+const (
+	maxFileSize   = 8 << 30
+	maxLayers     = 6 // of archives and compression; a .tar.gz has two
+	maxMembers    = 500_000
+	maxNameLength = 4096
+	maxNameBytes  = 96 << 20 // of all members together
+	maxZipIndex   = 48 << 20
+	maxZipHeld    = 128 << 20 // a zip file can be read only with random access
+	// An archive may unpack to freeExpansion, plus maxRatio times its own size.
+	freeExpansion = 128 << 20
+	maxRatio      = 200
+	pipeWait      = 3 * time.Second
+)
+
+var (
+	errFileSize  = fmt.Errorf("is larger than the limit of %d GiB", maxFileSize>>30)
+	errLayers    = fmt.Errorf("has more than %d layers of archives and compression; unpack it first", maxLayers)
+	errMembers   = fmt.Errorf("has too many members (the limit is %d, with %d MiB of names); unpack the part that matters", maxMembers, maxNameBytes>>20)
+	errName      = fmt.Errorf("has a member whose name is longer than %d bytes", maxNameLength)
+	errZipIndex  = fmt.Errorf("has an index of more than %d MiB; unpack the part that matters", maxZipIndex>>20)
+	errZipHeld   = fmt.Errorf("is a zip file of more than %d MiB in a pipe or an archive; save it as a file of its own", maxZipHeld>>20)
+	errExpansion = fmt.Errorf("unpacks to more than %d times its size; if that is right, unpack it first", maxRatio)
+)
+
+// budget is shared by all that is nested in one file, so that nesting gains nothing.
+type budget struct {
+	packed, unpacked int64
+	members, names   int
+	held             int64
+	err              error // the limit that was passed
+}
+
+func (b *budget) addPacked(n int) error {
+	b.packed += int64(n)
+	return nil
+}
+
+func (b *budget) addUnpacked(n int) error {
+	b.unpacked += int64(n)
+	if b.unpacked > freeExpansion+maxRatio*b.packed {
+		b.err = errExpansion
+	}
+	return b.err
+}
+
+func (b *budget) addMember(name string) error {
+	b.members++
+	b.names += len(name)
+	if b.members > maxMembers || b.names > maxNameBytes {
+		b.err = errMembers
+	}
+	return b.err
+}
+
+// meter tells count how much is read, and fails when count does.
+type meter struct {
+	r     io.Reader
+	count func(n int) error
+}
+
+func (m meter) Read(p []byte) (int, error) {
+	n, err := m.r.Read(p)
+	if over := m.count(n); over != nil {
+		return 0, over
+	}
+	return n, err
+}
+
+// atMost fails with err once r has given more than limit bytes.
+func atMost(r io.Reader, limit int64, err error) io.Reader {
+	return meter{r, func(n int) error {
+		if limit -= int64(n); limit < 0 {
+			return err
+		}
+		return nil
+	}}
+}

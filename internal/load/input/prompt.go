@@ -1,0 +1,134 @@
+package input
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// prompt is a line on which a user typed a command.
+type prompt struct {
+	command, host string
+	// login is the prompt's start up to the host's end. It gives the next prompt away even when
+	// that follows output without a line end.
+	login string
+	// comment says that the prompt is a bare "#".
+	comment bool
+}
+
+type promptForm struct {
+	*regexp.Regexp
+	// doubtful forms also occur in other text, so they count only before a well-known program.
+	doubtful bool
+}
+
+var promptForms = sync.OnceValue(func() []promptForm {
+	const (
+		env   = `^(?:\([^()]{1,60}\) ?)?`
+		login = `[\w.\\-]+@(?P<host>[\w.-]+)`
+		git   = `(?: ?\([^()]*\))?`
+	)
+	form := func(expr string, doubtful bool) promptForm { return promptForm{regexp.MustCompile(expr), doubtful} }
+	return []promptForm{
+		form(env+`\$(?: |$)`, false),
+		form(env+`(?P<login>\[`+login+`)[ :][^\]]*\]`+git+` ?[#$%]`, false), // [root@cp-1 ~]#
+		form(env+`(?P<login>`+login+`): ?[~/][^#$]*[#$]`, false),            // root@cp-1:~#
+		form(env+`(?P<login>`+login+`)(?: \S+)?`+git+` ?[#$%>](?: |$)`, false),
+		form(`^(?P<host>[a-zA-Z][\w.-]*):[~/]\S*(?: \w+)? ?[#$](?: |$)`, false), // cp-1:~ #
+		form(`^(?:ba|z)?sh-[\d.]+[#$](?: |$)`, false),
+		form(env+`PS (?:[A-Za-z]:\\|/)[^>]*>`, false),
+		form(`^[A-Z]:\\[^>:]*>`, false),
+		form(`^➜ +\S+ +(?:git:\([^)]*\) +)?(?:✗ +)?`, false),
+		form(`^(?:[~/]\S* )?❯(?: |$)`, false),
+		form(`^[~/]\S* ?[#$%>] `, true),
+		form(`^(?P<host>[a-zA-Z][\w.-]*) ?[#$%] `, true),
+		form(`^(?:[#%>]|PS>) ?`, true),
+	}
+})
+
+// parsePrompt recognises the prompts of the usual shells and distributions.
+func parsePrompt(line []byte) (prompt, bool) {
+	head := line[:min(len(line), 200)]
+	if !mayHoldPrompt(head) {
+		return prompt{}, false
+	}
+	for _, form := range promptForms() {
+		m := form.FindSubmatchIndex(head)
+		if m == nil {
+			continue
+		}
+		group := func(name string) string {
+			if i := form.SubexpIndex(name); i > 0 {
+				return string(head[m[2*i]:m[2*i+1]])
+			}
+			return ""
+		}
+		p := prompt{strings.TrimSpace(string(line[m[1]:])), group("host"), group("login"), line[0] == '#'}
+		if !form.doubtful || runsKnownProgram(p.command) {
+			return p, true
+		}
+	}
+	return prompt{}, false
+}
+
+// mayHoldPrompt spares nearly all log lines the regular expressions.
+func mayHoldPrompt(head []byte) bool {
+	if len(head) == 0 || startsWithTime(head) {
+		return false
+	}
+	if head[0] == '#' {
+		return runsKnownProgram(string(bytes.TrimSpace(head[1:])))
+	}
+	for _, c := range []byte("$#%>\xe2") {
+		if bytes.IndexByte(head, c) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+var knownPrograms = []string{
+	"aws", "cat", "clusterctl", "cmctl", "crictl", "curl", "date", "docker", "etcdctl", "grep", "helm", "hostname",
+	"hostnamectl", "journalctl", "k", "k3s", "kops", "kubeadm", "kubectl", "kubelet", "ls", "oc", "openssl", "openstack",
+	"ping", "ps", "readlink", "rke2", "sudo", "systemctl", "tail", "timedatectl",
+}
+
+func runsKnownProgram(command string) bool {
+	program, _, _ := strings.Cut(command, " ")
+	return slices.Contains(knownPrograms, program)
+}
+
+// continues reports whether a command goes on in the next line, and returns it without the mark.
+func continues(command string) (string, bool) {
+	if start, ok := strings.CutSuffix(command, " `"); ok { // PowerShell
+		return start, true
+	}
+	// A Windows path may end in a backslash.
+	if start, ok := strings.CutSuffix(command, `\`); ok && (strings.HasSuffix(start, " ") || !strings.Contains(start, `\`)) {
+		return strings.TrimSpace(start), true
+	}
+	return command, false
+}
+
+// isFence reports whether text, which has no indent, opens or closes a Markdown code block.
+func isFence(text []byte) bool {
+	if !hasPrefix(text, "```") && !hasPrefix(text, "~~~") {
+		return false
+	}
+	info := bytes.TrimLeft(text, string(text[:1]))
+	return !bytes.ContainsAny(info, "`~^") && (text[0] == '`' || len(text)-len(info) <= 4)
+}
+
+const (
+	logsStart = "==== START logs for container "
+	logsEnd   = "==== END logs for container "
+)
+
+// parseLogsStart reads the line that kubectl cluster-info dump puts before a container's log.
+func parseLogsStart(line []byte) (namespace, pod, container string) {
+	container, rest, _ := strings.Cut(string(line[len(logsStart):]), " of pod ")
+	namespace, pod, _ = strings.Cut(strings.TrimRight(rest, "= "), "/")
+	return namespace, pod, container
+}

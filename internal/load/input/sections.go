@@ -1,0 +1,305 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+)
+
+// Section is a stretch of text of one sort. Its Reader is valid until the next section.
+type Section struct {
+	io.Reader
+	Line int  // of its first line in the file
+	Data bool // YAML or JSON documents, sound or not; otherwise logs, tables, PEM or prose
+	// Command and Host come from the shell prompt that the text follows.
+	Command, Host string
+	// Namespace, Pod and Container are set for a log in the output of kubectl cluster-info dump.
+	Namespace, Pod, Container string
+	Fenced                    bool // in a Markdown code block
+}
+
+// Sections splits decoded text at shell prompts, Markdown fences, the log markers of kubectl
+// cluster-info dump, and where documents meet other text. It removes carriage returns and
+// terminal escapes, and keeps line numbers. A command without output gives an empty section.
+// A read error goes to whoever meets it first: the section's reader, or else the loop.
+func Sections(text io.Reader) iter.Seq2[Section, error] {
+	return func(yield func(Section, error) bool) {
+		s := &splitter{window: window{r: text, line: 1}}
+		for s.begin() {
+			section := s.context
+			section.Reader, section.Line, section.Data = s, s.line, s.data
+			if !yield(section, nil) {
+				return
+			}
+			for s.advance() {
+				s.ready = nil
+			}
+		}
+		if !errors.Is(s.err, io.EOF) && !s.reported {
+			yield(Section{Reader: strings.NewReader(""), Line: s.line}, s.err)
+		}
+	}
+}
+
+type splitter struct {
+	window
+	context     Section
+	login       []byte // of the last prompt
+	rootPrompts bool   // a bare "#" has proved to be the prompt here
+	fenceIndent int
+	reported    bool // a section's reader has returned the read error
+
+	// The rest describes the current section.
+	data, template bool
+	indent         int   // of the documents
+	start          int64 // offset
+	plainUntil     int64 // no object starts before this offset
+	objectNext     bool  // it ended because an object starts
+	ready          []byte
+	midLine, ended bool
+	before         []byte // the last line with text in it
+	afterBlank     bool
+}
+
+func (s *splitter) Read(p []byte) (int, error) {
+	for len(s.ready) == 0 {
+		if s.advance() {
+			continue
+		}
+		if len(s.rest) > 0 {
+			return 0, io.EOF
+		}
+		s.reported = true
+		return 0, s.err
+	}
+	n := copy(p, s.ready)
+	s.ready = s.ready[n:]
+	return n, nil
+}
+
+// begin consumes the lines that stand between sections, and reports whether another follows.
+func (s *splitter) begin() bool {
+	afterData, object := s.data && len(s.rest) > 0, s.objectNext
+	s.data, s.template, s.objectNext, s.midLine, s.ended = false, false, false, false, false
+	s.ready, s.before, s.afterBlank = nil, nil, false
+	announced := false // a command or a log gives a section even when it is empty
+	for {
+		s.fill()
+		if hasPrefix(s.rest, bom) {
+			s.consume(len(bom))
+			continue
+		}
+		ahead := s.ahead(0)
+		text := bytes.TrimLeft(ahead, " \t\n")
+		blank := bytes.LastIndexByte(ahead[:len(ahead)-len(text)], '\n') + 1
+		switch {
+		case len(text) > 0 && !s.separates(s.ahead(blank)):
+			s.classify(object, afterData)
+			return true
+		case announced && (s.context.Fenced || !isFence(firstLine(text))):
+			s.ended = true
+			return true
+		case len(ahead) == 0:
+			return false
+		case len(text) == 0:
+			s.consume(len(ahead))
+		default:
+			s.consume(blank)
+			announced, afterData, object = s.separator(announced), false, false
+		}
+	}
+}
+
+func firstLine(text []byte) []byte {
+	line, _ := cutLine(text)
+	return line
+}
+
+func (s *splitter) classify(object, afterData bool) {
+	s.start = s.offset
+	switch {
+	case object:
+		_, s.indent = trimIndent(s.rest)
+		s.data = true
+	case !afterData && s.context.Pod == "":
+		s.indent, s.data = startsData(s.ahead(0))
+	}
+}
+
+// separates reports whether ahead starts with a line that belongs to no section.
+func (s *splitter) separates(ahead []byte) bool {
+	line, rest := cutLine(ahead)
+	if hasPrefix(line, logsStart) || hasPrefix(line, logsEnd) {
+		return true
+	}
+	if s.context.Pod != "" {
+		return false
+	}
+	text, indent := trimIndent(line)
+	if isFence(text) {
+		return !s.context.Fenced || indent <= s.fenceIndent+3
+	}
+	if indent > 0 && !hasPrefix(text, "$ ") && (!s.context.Fenced || indent != s.fenceIndent) {
+		return false
+	}
+	p, ok := parsePrompt(text)
+	return ok && (!p.comment || s.rootPrompts || isOutput(rest))
+}
+
+// isOutput reports whether text, which follows "# command", shows that line to be no comment.
+func isOutput(text []byte) bool {
+	line := firstLine(text)
+	if len(line) == 0 || line[0] == ' ' || line[0] == '\t' || line[0] == '[' || hasPrefix(line, "-----") {
+		return false
+	}
+	word, _, _ := bytes.Cut(line, []byte{' '})
+	return hasPrefix(line, "Name:  ") || !fitsData(text) && !contains(word, "=") && string(word) != "export"
+}
+
+// separator consumes such a line, and reports whether a section is now owed.
+func (s *splitter) separator(announced bool) bool {
+	s.fill()
+	line := firstLine(s.ahead(0))
+	text, indent := trimIndent(line)
+	c := &s.context
+	switch {
+	case hasPrefix(line, logsStart):
+		c.Namespace, c.Pod, c.Container = parseLogsStart(line)
+		announced = true
+	case hasPrefix(line, logsEnd):
+		c.Namespace, c.Pod, c.Container = "", "", ""
+	case isFence(text):
+		if !announced { // else the block holds the output of the command before it
+			c.Command, c.Host = "", ""
+		}
+		c.Fenced, s.fenceIndent = !c.Fenced, indent
+	default:
+		p, _ := parsePrompt(text)
+		s.login, s.rootPrompts = []byte(p.login), p.comment
+		s.skipLine()
+		c.Command, c.Host = s.wholeCommand(p.command), p.host
+		return c.Command != ""
+	}
+	s.skipLine()
+	return announced
+}
+
+// wholeCommand consumes the lines that continue a command.
+func (s *splitter) wholeCommand(part string) string {
+	var command strings.Builder
+	for {
+		start, more := continues(part)
+		command.WriteString(start)
+		if !more || len(s.rest) == 0 || command.Len() > lookahead {
+			return strings.TrimSpace(command.String())
+		}
+		command.WriteByte(' ')
+		part = strings.TrimSpace(strings.TrimLeft(string(firstLine(s.ahead(0))), ">"))
+		s.skipLine()
+	}
+}
+
+// advance moves more of the section to ready, and reports whether there may be any.
+func (s *splitter) advance() bool {
+	if s.fill(); s.ended || len(s.rest) == 0 {
+		return false
+	}
+	if !s.midLine && hasPrefix(s.rest, bom) { // files were concatenated
+		s.consume(len(bom))
+		return true
+	}
+	s.ready = s.consume(s.scan())
+	s.before = bytes.Clone(s.before[:min(len(s.before), lookahead)])
+	return true
+}
+
+// scan returns how much of the window is known to belong to the section.
+func (s *splitter) scan() int {
+	rest, at := s.rest, 0
+	for settled := s.settled(); at < settled; {
+		size := bytes.IndexByte(rest[at:], '\n')
+		whole := size >= 0
+		if !whole {
+			size = len(rest) - at
+		}
+		line := rest[at : at+size]
+		if !s.midLine {
+			// Nearly all lines of a dump are indented, and need no second look.
+			if !s.data || size <= s.indent || line[s.indent] != ' ' || line[0] != ' ' {
+				if hasPrefix(line, bom) {
+					return at
+				}
+				if keep, ends := s.endsIn(at); ends {
+					s.ended = true
+					return at + keep
+				}
+			}
+			if s.afterBlank = size == 0; size > 0 {
+				s.before = line
+			}
+		}
+		at += size
+		if s.midLine = !whole; whole {
+			at++
+		}
+	}
+	return at
+}
+
+// endsIn reports whether the section ends in the line at the given position, and after how many bytes.
+func (s *splitter) endsIn(at int) (keep int, ends bool) {
+	ahead := s.ahead(at)
+	line := firstLine(ahead)
+	text, indent := trimIndent(line)
+	if len(text) == 0 || s.data && indent > s.indent {
+		return 0, false
+	}
+	if keep := s.gluedSeparator(line); keep > 0 {
+		return keep, true
+	}
+	offset := s.offset + int64(at)
+	if !s.data {
+		return 0, offset > s.start && (s.separates(ahead) || s.objectAt(ahead, offset, indent))
+	}
+	s.template = s.template || hasPrefix(text, "{{")
+	fits := fitsData(ahead[indent:])
+	if offset == s.start || fits && text[0] != '#' && text[0] != '[' {
+		return 0, false
+	}
+	return 0, s.separates(ahead) || !fits && !s.template && endsData(ahead[indent:], s.before, s.afterBlank)
+}
+
+// gluedSeparator finds a prompt or a marker after output that lacks its last line end.
+func (s *splitter) gluedSeparator(line []byte) int {
+	if s.context.Pod != "" {
+		if !bytes.HasSuffix(line, []byte(" ====")) {
+			return 0
+		}
+		return bytes.LastIndex(line, []byte(logsEnd))
+	}
+	if len(s.login) == 0 {
+		return 0
+	}
+	i := bytes.Index(line, s.login)
+	if i <= 0 || line[i-1] == ' ' || line[i-1] == ')' {
+		return 0
+	}
+	if _, ok := parsePrompt(line[i:]); !ok {
+		return 0
+	}
+	return i
+}
+
+func (s *splitter) objectAt(ahead []byte, offset int64, indent int) bool {
+	if s.context.Pod != "" || offset < s.plainUntil || indent > 0 && !s.afterBlank {
+		return false
+	}
+	var skip int
+	s.objectNext, skip = startsObject(ahead)
+	if !s.objectNext {
+		s.plainUntil = offset + int64(skip)
+	}
+	return s.objectNext
+}
