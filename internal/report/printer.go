@@ -137,28 +137,31 @@ func (p *Printer) line(text string) {
 	}
 }
 
-// row is a line of a table with two columns.
-type row struct{ key, text string }
+// Row is a line of a table with two columns.
+type Row struct{ Key, Text string }
+
+// Table prints names and what they mean.
+func (p *Printer) Table(rows []Row) { p.table(rows, cyan) }
 
 // table prints rows in two columns, or each text under its key when the keys leave too little room.
-func (p *Printer) table(rows []row, keyInk ink) {
+func (p *Printer) table(rows []Row, keyInk ink) {
 	const gutter, leastRoom = 2, 32
 	keys, texts := 0, 0
 	for _, r := range rows {
-		keys, texts = max(keys, columns(Clean(r.key))+gutter), max(texts, columns(r.text))
+		keys, texts = max(keys, columns(Clean(r.Key))+gutter), max(texts, columns(r.Text))
 	}
 	stacked := p.room()-keys < min(texts, leastRoom)
 	for i, r := range rows {
-		key := Clean(r.key)
+		key := Clean(r.Key)
 		if !stacked {
-			p.hang(pad(key, keys), keyInk, r.text, plain)
+			p.hang(pad(key, keys), keyInk, r.Text, plain)
 			continue
 		}
-		if i == 0 || r.key != rows[i-1].key {
+		if i == 0 || r.Key != rows[i-1].Key {
 			p.line(p.style.paint(keyInk, key))
 		}
-		if r.text != "" {
-			p.Indent(gutter).Paragraph(r.text)
+		if r.Text != "" {
+			p.Indent(gutter).Paragraph(r.Text)
 		}
 	}
 }

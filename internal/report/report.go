@@ -29,6 +29,10 @@ func Write(w io.Writer, format string, r *check.Result, o Options) error {
 		return writeText(w, r, o)
 	case "json":
 		return writeJSON(w, r, o)
+	case "sarif":
+		return writeSARIF(w, r, o)
+	case "html":
+		return writeHTML(w, r, o)
 	}
 	return fmt.Errorf("unknown output format %q: use one of %s", format, strings.Join(Formats(), ", "))
 }

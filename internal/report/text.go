@@ -91,9 +91,9 @@ func (p *Printer) headline(f *check.Finding) {
 }
 
 func (p *Printer) facts(facts []evidence.Fact) {
-	rows := make([]row, len(facts))
+	rows := make([]Row, len(facts))
 	for i, fact := range facts {
-		rows[i] = row{fact.Source.String(), fact.Text}
+		rows[i] = Row{fact.Source.String(), fact.Text}
 	}
 	p.table(rows, faint)
 }

@@ -1,0 +1,162 @@
+package report
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/check"
+)
+
+// The part of SARIF 2.1.0 that is written. The go-sarif module has these types, but it links a
+// schema validator whose set-up would slow the start of every command, so only the tests use it.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		Invocations []sarifInvocation `json:"invocations"`
+		Results     []sarifResult     `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version,omitempty"`
+		Rules   []sarifRule `json:"rules"`
+	}
+	sarifRule struct {
+		ID               string    `json:"id"`
+		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
+		Help             sarifText `json:"help"`
+	}
+	sarifInvocation struct {
+		ExecutionSuccessful bool                `json:"executionSuccessful"`
+		Notifications       []sarifNotification `json:"toolExecutionNotifications,omitempty"`
+	}
+	sarifNotification struct {
+		Level   string    `json:"level"`
+		Message sarifText `json:"message"`
+	}
+	sarifResult struct {
+		RuleID              string            `json:"ruleId"`
+		RuleIndex           int               `json:"ruleIndex"`
+		Level               check.Severity    `json:"level"`
+		Message             sarifText         `json:"message"`
+		Locations           []sarifLocation   `json:"locations,omitempty"`
+		RelatedLocations    []sarifLocation   `json:"relatedLocations,omitempty"`
+		PartialFingerprints map[string]string `json:"partialFingerprints"`
+	}
+	sarifLocation struct {
+		ID       int `json:"id"`
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+		Message sarifText `json:"message"`
+	}
+	sarifText struct {
+		Text     string `json:"text"`
+		Markdown string `json:"markdown,omitempty"`
+	}
+)
+
+const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+func writeSARIF(w io.Writer, r *check.Result, o Options) error {
+	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{invocation(r)}}
+	rules := []sarifRule{}
+	for _, f := range r.Findings {
+		index := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == f.Rule.ID() })
+		if index < 0 {
+			index, rules = len(rules), append(rules, describeRule(f.Rule))
+		}
+		run.Results = append(run.Results, describeFinding(f, index))
+	}
+	run.Tool.Driver = sarifDriver{Name: "nodetrust", Version: o.Version, Rules: rules}
+	return encode(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
+}
+
+// invocation carries what is no finding, so that a skipped file is not lost in this format.
+func invocation(r *check.Result) sarifInvocation {
+	call := sarifInvocation{ExecutionSuccessful: true}
+	notify := func(level, text string) {
+		call.Notifications = append(call.Notifications, sarifNotification{level, sarifMessage(text)})
+	}
+	for _, s := range r.Skipped {
+		notify("warning", "Skipped "+s.Source+": "+s.Reason)
+	}
+	for _, link := range r.Links {
+		if link.Partial {
+			notify("note", string(link.Name)+" is unknown: needs "+link.Needs)
+		}
+	}
+	for _, note := range r.Notes {
+		notify("note", note)
+	}
+	return call
+}
+
+func describeRule(rule *check.Rule) sarifRule {
+	title, summary := Abstract(rule)
+	return sarifRule{
+		ID: rule.ID(), ShortDescription: sarifText{Text: title}, FullDescription: sarifText{Text: summary},
+		Help: sarifText{Text: "Run: nodetrust explain " + rule.ID(), Markdown: rule.Page},
+	}
+}
+
+func describeFinding(f *check.Finding, ruleIndex int) sarifResult {
+	text := headline(f) + ". " + f.Message
+	if f.Symptom != "" {
+		text += "\n\n" + symptomLabel(f) + ": " + f.Symptom
+	}
+	if fix := f.Fix.String(); fix != "" {
+		text += "\n\nFix: " + fix
+	}
+	// Lines move from one commit to the next, so they are no part of a finding's identity.
+	identity := sha256.Sum256([]byte(f.Rule.ID() + "\x00" + f.Subject))
+	result := sarifResult{
+		RuleID: f.Rule.ID(), RuleIndex: ruleIndex, Level: f.Severity, Message: sarifMessage(text),
+		PartialFingerprints: map[string]string{"ruleAndSubject/v1": hex.EncodeToString(identity[:16])},
+	}
+	for i, fact := range citations(f) {
+		at := sarifLocation{ID: i, Message: sarifMessage(fact.Fact)}
+		at.Physical.Artifact.URI, at.Physical.Region.StartLine = artifactURI(fact.Source), fact.Line
+		if i == 0 {
+			result.Locations = append(result.Locations, at)
+		} else {
+			result.RelatedLocations = append(result.RelatedLocations, at)
+		}
+	}
+	return result
+}
+
+// sarifMessage keeps text from the input from being read as an embedded link, [text](target).
+func sarifMessage(text string) sarifText {
+	return sarifText{Text: strings.ReplaceAll(cleanExcept(text, "\n"), "](", "] (")}
+}
+
+// artifactURI turns a path as the user gave it into a URI reference.
+func artifactURI(path string) string {
+	switch path {
+	case "-", "<stdin>", "(stdin)", "standard input":
+		return "stdin"
+	}
+	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(path))}
+	if filepath.IsAbs(path) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+	}
+	return uri.String()
+}
