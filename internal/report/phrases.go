@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,15 @@ import (
 )
 
 func headline(f *check.Finding) string { return strings.TrimSpace(f.Who() + " " + f.Title) }
+
+// affected lists a few subjects, and counts them if there are more.
+func affected(subjects []string) string {
+	const named = 3
+	if len(subjects) <= named+1 {
+		return words.List(subjects)
+	}
+	return fmt.Sprintf("%d in all, such as %s", len(subjects), words.List(subjects[:named]))
+}
 
 func symptomLabel(f *check.Finding) string {
 	switch {

@@ -8,7 +8,6 @@ import (
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
-	"nodetrust/internal/words"
 )
 
 // The widths of the labels in a finding and in the summary.
@@ -61,7 +60,7 @@ func (p *Printer) finding(f *check.Finding, o Options) {
 	body.Indent(2).facts(f.Evidence)
 	body.Gap()
 	if len(f.Subjects) > 2 {
-		body.field("Affects", Clean(words.List(f.Subjects)))
+		body.field("Affects", Clean(affected(f.Subjects)))
 	}
 	if f.Symptom != "" {
 		body.field(symptomLabel(f), f.Symptom)

@@ -1,0 +1,122 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/report"
+	"nodetrust/internal/words"
+)
+
+// cause is a rule whose symptoms occur in an error text.
+type cause struct {
+	rule     *check.Rule
+	symptoms []string
+	// weight is greater for longer symptoms, and for those that fewer rules share.
+	weight float64
+}
+
+// causes returns the rules that can give the error, the most specific first.
+func (m Manual) causes(text string) []cause {
+	said := plain(text)
+	found := m.matching(func(symptom string) bool { return strings.Contains(said, symptom) })
+	// People also type the part that they remember, such as "unknown authority".
+	if len(found) == 0 && len(strings.Fields(said)) > 1 && !strings.Contains(text, "/") && strings.Contains(strings.TrimSpace(text), " ") {
+		found = m.matching(func(symptom string) bool { return strings.Contains(symptom, said) })
+	}
+
+	sharers := map[string]int{}
+	for _, c := range found {
+		for _, symptom := range c.symptoms {
+			sharers[symptom]++
+		}
+	}
+	for i, c := range found {
+		for _, symptom := range c.symptoms {
+			found[i].weight += float64(len(symptom)) / float64(sharers[symptom])
+		}
+	}
+	slices.SortStableFunc(found, func(a, b cause) int { return cmp.Compare(b.weight, a.weight) })
+	return found
+}
+
+// matching returns the rules with a symptom that matches, in the order of their links.
+func (m Manual) matching(matches func(symptom string) bool) []cause {
+	var found []cause
+	for _, link := range check.Links {
+		for _, rule := range m.Rules {
+			if rule.Link != link.Name {
+				continue
+			}
+			c := cause{rule: rule}
+			for _, symptom := range rule.Symptoms {
+				if s := plain(symptom); strings.TrimSpace(s) != "" && matches(s) {
+					c.symptoms = append(c.symptoms, symptom)
+				}
+			}
+			if len(c.symptoms) > 0 {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+// plain reduces text to its words, each between spaces. So a match is of whole words, and is blind
+// to case, to line breaks and to the quoting that logs and shells add.
+func plain(text string) string {
+	parts := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return " " + strings.Join(parts, " ") + " "
+}
+
+// printCauses groups the causes by link, since each link has its own evidence.
+func printCauses(p *report.Printer, causes []cause) {
+	const summarised = 3 // past these, a title must do, or the list would fill screens
+	var links []check.Link
+	var symptoms []string
+	for _, c := range causes {
+		if !slices.Contains(links, c.rule.Link) {
+			links = append(links, c.rule.Link)
+		}
+		for _, symptom := range c.symptoms {
+			if quoted := `"` + symptom + `"`; !slices.Contains(symptoms, quoted) {
+				symptoms = append(symptoms, quoted)
+			}
+		}
+	}
+	intro := "This error has " + words.Count(len(causes), "known cause")
+	if len(causes) > 1 {
+		intro += ", the most specific first"
+	}
+	p.Paragraph(intro + ". It matches " + words.List(symptoms) + ".")
+
+	for _, name := range links {
+		p.Heading(string(name))
+		body := p.Indent(2)
+		var brief []report.Row
+		for rank, c := range causes {
+			title, summary := report.Abstract(c.rule)
+			switch {
+			case c.rule.Link != name:
+			case rank < summarised:
+				body.Gap()
+				body.Table([]report.Row{{Key: c.rule.ID()}})
+				body.Indent(2).Paragraph(summary)
+			default:
+				brief = append(brief, report.Row{Key: c.rule.ID(), Text: title})
+			}
+		}
+		body.Gap()
+		body.Table(brief)
+		if link, ok := linkInfo(name); ok {
+			body.Gap()
+			body.Paragraph("What decides: " + link.Needs + ".")
+		}
+	}
+	p.Gap()
+	p.Paragraph("Give that evidence and the log to `nodetrust check`, which names the cause. " +
+		"`nodetrust explain " + causes[0].rule.ID() + "` prints a rule's page.")
+}

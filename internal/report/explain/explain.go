@@ -1,0 +1,165 @@
+// Package explain answers questions about rules, links and error texts from the rules' own pages.
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/report"
+)
+
+// Manual is a set of rules to ask about.
+type Manual struct {
+	Rules []*check.Rule
+}
+
+// Index prints every link with its rules.
+func (m Manual) Index(p *report.Printer) {
+	p.Paragraph("A node's way into a cluster is a chain of links, each a name or a certificate that one side " +
+		"presents and the other must accept. A rule looks for one way in which a link breaks.")
+	for _, link := range check.Links {
+		m.link(p, link)
+	}
+	p.Gap()
+	p.Paragraph("`nodetrust explain RULE` prints a rule's page, and `nodetrust explain \"error text\"` the possible causes of an error.")
+}
+
+// Answer prints the page of a rule or a link, or else the possible causes of an error text.
+// The query may hold a token, so it is never printed, not even in an error.
+func (m Manual) Answer(p *report.Printer, query string) error {
+	name := strings.ToLower(strings.TrimSpace(query))
+	if link, ok := linkInfo(check.Link(strings.TrimSuffix(name, "/"))); ok {
+		m.link(p, link)
+		p.Gap()
+		p.Indent(2).Paragraph("To judge it, `nodetrust check` needs " + link.Needs + ".")
+		p.Gap()
+		p.Indent(2).Paragraph("`nodetrust explain " + string(link.Name) + "/RULE` prints a rule's page.")
+		return nil
+	}
+	named := m.where(func(r *check.Rule) bool { return r.ID() == name || r.Name == name })
+	switch len(named) {
+	case 0:
+	case 1:
+		page(p, named[0])
+		return nil
+	default:
+		return fmt.Errorf("several links have a rule of that name: say %s", either(ids(named)))
+	}
+	if causes := m.causes(query); len(causes) > 0 {
+		printCauses(p, causes)
+		return nil
+	}
+	return m.noMatch(name)
+}
+
+// Names returns the links and the rules, each with a few words on it.
+func (m Manual) Names() []report.Row {
+	var names []report.Row
+	for _, link := range check.Links {
+		names = append(names, report.Row{Key: string(link.Name), Text: "holds when " + link.Holds})
+		for _, rule := range m.on(link.Name) {
+			title, _ := report.Abstract(rule)
+			names = append(names, report.Row{Key: rule.ID(), Text: title})
+		}
+	}
+	return names
+}
+
+func (m Manual) link(p *report.Printer, link check.LinkInfo) {
+	p.Heading(string(link.Name))
+	body := p.Indent(2)
+	body.Paragraph("Holds when " + link.Holds + ".")
+	body.Gap()
+	var rows []report.Row
+	for _, rule := range m.on(link.Name) {
+		title, _ := report.Abstract(rule)
+		rows = append(rows, report.Row{Key: rule.Name, Text: title})
+	}
+	body.Indent(2).Table(rows)
+}
+
+func page(p *report.Printer, rule *check.Rule) {
+	p.Aside(rule.ID())
+	p.Markdown(rule.Page)
+	if len(rule.Symptoms) > 0 {
+		p.Heading("Errors that lead here")
+		p.Gap()
+		p.Indent(2).Bullets(rule.Symptoms)
+	}
+}
+
+func (m Manual) noMatch(name string) error {
+	if near := m.near(name); len(near) > 0 {
+		return fmt.Errorf("no rule or link has that name. Did you mean %s?", either(near))
+	}
+	return errors.New("that is no rule, link or known error text.\n" +
+		"  `nodetrust explain` lists the rules and links.\n" +
+		"  `nodetrust check FILE` reads a whole log, and `nodetrust check --host` a node.\n" +
+		"  A time-out or a refused connection is no broken name or certificate:\n" +
+		"  look at the network, and whether the server runs")
+}
+
+// near returns the few names that hold name, or that differ from it by a slip of the finger.
+func (m Manual) near(name string) []string {
+	const shortest, most = 3, 4
+	if len(name) < shortest || strings.Contains(name, " ") {
+		return nil
+	}
+	var near []string
+	for _, known := range m.Names() {
+		link, rule, _ := strings.Cut(known.Key, "/")
+		covered := rule != "" && slices.Contains(near, link)
+		if !covered && (strings.Contains(known.Key, name) || slip(known.Key, name) || rule != "" && slip(rule, name)) {
+			near = append(near, known.Key)
+		}
+	}
+	return near[:min(len(near), most)]
+}
+
+// slip reports whether a and b differ in at most two adjacent characters.
+func slip(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) <= 2
+}
+
+func (m Manual) on(link check.Link) []*check.Rule {
+	return m.where(func(r *check.Rule) bool { return r.Link == link })
+}
+
+// where returns the rules that pass, by ID.
+func (m Manual) where(keep func(*check.Rule) bool) []*check.Rule {
+	rules := slices.DeleteFunc(slices.Clone(m.Rules), func(r *check.Rule) bool { return !keep(r) })
+	slices.SortFunc(rules, func(a, b *check.Rule) int { return strings.Compare(a.ID(), b.ID()) })
+	return rules
+}
+
+func linkInfo(name check.Link) (check.LinkInfo, bool) {
+	i := slices.IndexFunc(check.Links, func(l check.LinkInfo) bool { return l.Name == name })
+	if i < 0 {
+		return check.LinkInfo{}, false
+	}
+	return check.Links[i], true
+}
+
+func ids(rules []*check.Rule) []string {
+	all := make([]string, len(rules))
+	for i, rule := range rules {
+		all[i] = rule.ID()
+	}
+	return all
+}
+
+func either(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}
