@@ -35,7 +35,7 @@ controlPlaneEndpoint: ` + APIHost + `:6443
 encryptionAlgorithm: ECDSA-P256
 `
 
-// StartCluster starts etcd, the API server and the controllers. There is no scheduler.
+// StartCluster starts etcd, the API server and the controllers.
 func (l *Lab) StartCluster() {
 	l.T.Helper()
 	l.StartAPIServer()

@@ -8,8 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Registered is what a kubelet logs when it has created its Node. Over a Node that already exists, it logs
-// this too.
+// Registered is what a kubelet logs once it has created or found its Node.
 const Registered = "Successfully registered node"
 
 const kubeletConfig = `
@@ -58,8 +57,8 @@ func (l *Lab) StartKubelet(k Kubelet) *Process {
 	}, k.Flags)...)
 }
 
-// Join starts the kubelet and waits until it has registered. There is no pod network, so the Node
-// does not become Ready.
+// Join starts the kubelet and waits until it has registered. The Node becomes Ready only with
+// [Lab.StartWorkloads].
 func (l *Lab) Join(k Kubelet) *Process {
 	l.T.Helper()
 	kubelet := l.StartKubelet(k)

@@ -29,6 +29,9 @@ restrict_oom_score_adj = true
 disable_hugetlb_controller = true
 [plugins."io.containerd.grpc.v1.cri".containerd]
 snapshotter = "native"
+[plugins."io.containerd.grpc.v1.cri".cni]
+bin_dir = "` + cniPlugins + `"
+conf_dir = "/etc/cni/net.d"
 [plugins."io.containerd.internal.v1.opt"]
 path = "/run/lab/opt"
 `
@@ -84,8 +87,8 @@ func (l *Lab) NeedPods() {
 	}
 }
 
-// Pod returns a pod of [ToolImage] in the default namespace, with one container, "main". The lab has
-// no scheduler and no pod network, so any pod must name its node and share that node's network.
+// Pod returns a pod of [ToolImage] in the default namespace, with one container, "main". It names
+// its node and shares that node's network, as any pod must without [Lab.StartWorkloads].
 func Pod(name, node string, args ...string) *corev1.Pod {
 	return &corev1.Pod{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},

@@ -13,13 +13,13 @@ import (
 
 // programs are what the lab runs. hack/install-tools provides all but the last two.
 var programs = []string{
-	"etcd", "kube-apiserver", "kube-controller-manager", "kubeadm", "kubelet", "kubectl", "helm",
+	"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubelet", "kubectl", "helm",
 	"containerd", "containerd-shim-runc-v2", "ctr", "runc", "ip", "mount", "cp",
 }
 
 // toolsDir is where hack/install-tools installs.
 func toolsDir() (string, error) {
-	if dir := os.Getenv("NODETRUST_TOOLS"); dir != "" {
+	if dir := os.Getenv(envTools); dir != "" {
 		return filepath.Abs(dir)
 	}
 	cache, err := os.UserCacheDir()
@@ -56,6 +56,7 @@ func onPath(path, program string) bool {
 
 type build struct {
 	source string // the checkout
+	tools  string
 	bin    string // holds nodetrust and tool
 }
 
@@ -83,5 +84,5 @@ var buildPrograms = sync.OnceValues(func() (build, error) {
 	for _, dir := range []string{"cmd", "internal", "deploy", "examples", "test"} {
 		_ = filepath.WalkDir(filepath.Join(source, dir), func(string, fs.DirEntry, error) error { return nil })
 	}
-	return build{source: source, bin: bin}, nil
+	return build{source: source, tools: tools, bin: bin}, nil
 })

@@ -18,6 +18,7 @@ import (
 const (
 	envTest   = "NODETRUST_LAB_TEST"
 	envSource = "NODETRUST_LAB_SOURCE"
+	envTools  = "NODETRUST_TOOLS"
 )
 
 // Run calls test in a new lab. It does so by running the test binary again, for t alone, inside new
@@ -77,7 +78,8 @@ func runOutside(t *testing.T) {
 	cmd := exec.Command(self, innerFlags(t)...)
 	cmd.SysProcAttr = isolation
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), leadsOutside),
-		envTest+"="+t.Name(), envSource+"="+built.source, "PATH="+built.bin+":"+path, "HOME="+homeDir, "TMPDIR="+tempDir)
+		envTest+"="+t.Name(), envSource+"="+built.source, envTools+"="+built.tools,
+		"PATH="+built.bin+":"+path, "HOME="+homeDir, "TMPDIR="+tempDir)
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -70,12 +71,38 @@ func mountKernel() error {
 }
 
 func mountScratch() error {
-	for _, dir := range []string{"/run", "/var/lib", "/var/log"} {
+	scratch := []string{"/run", "/var/lib", "/var/log"}
+	// A CI user's home is often under /var/lib, and what the lab needs from it must stay in sight.
+	var covered []*os.File
+	for _, path := range []string{os.Getenv(envSource), os.Getenv(envTools)} {
+		if !slices.ContainsFunc(scratch, func(dir string) bool { return strings.HasPrefix(path, dir+"/") }) {
+			continue
+		}
+		dir, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		covered = append(covered, dir)
+	}
+	for _, dir := range scratch {
 		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755"); err != nil {
 			return fmt.Errorf("mount a tmpfs on %s: %w", dir, err)
 		}
 	}
+	for _, dir := range covered {
+		if err := uncover(dir); err != nil {
+			return fmt.Errorf("mount %s again: %w", dir.Name(), err)
+		}
+	}
 	return errors.Join(os.MkdirAll(homeDir, 0o755), os.MkdirAll(tempDir, 0o755))
+}
+
+func uncover(dir *os.File) error {
+	if err := os.MkdirAll(dir.Name(), 0o755); err != nil {
+		return err
+	}
+	return syscall.Mount(fmt.Sprint("/proc/self/fd/", dir.Fd()), dir.Name(), "", syscall.MS_BIND|syscall.MS_REC, "")
 }
 
 // keptInEtc is all that the lab takes from the real /etc, which may well hold a cluster of its own.
