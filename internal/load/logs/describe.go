@@ -1,0 +1,133 @@
+package logs
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"nodetrust/internal/evidence"
+)
+
+// described is the object that `kubectl describe` is printing.
+type described struct {
+	evidence.Listed
+	known    bool    // whether it is ready
+	status   string  // of the condition that is being read
+	messages []Event // of its conditions
+}
+
+// readDescription reads a line of `kubectl describe`, which looks like YAML and is not.
+func (s *section) readDescription(raw, text string) bool {
+	key, value, isPair := strings.Cut(text, ":")
+	value = strings.TrimSpace(value)
+	top := !startsAny(raw, " ", "\t")
+	if key == "Name" && top && value != "" && !strings.Contains(value, " ") {
+		s.endObject()
+		s.object = &described{Listed: evidence.Listed{Source: s.at, Name: value, Namespace: s.namespace, Age: -1}}
+		if s.command.arg(0) == "describe" {
+			s.object.Kind = kindOf(s.command.arg(1))
+		}
+		return s.command.arg(0) == "describe"
+	}
+	d := s.object
+	switch {
+	case d == nil:
+		return false
+	case !isPair || strings.HasPrefix(text, "Ready "):
+		// The conditions of pods and nodes are a table.
+		if word, rest := next(text); word == "Ready" && startsAny(rest, "True", "False", "Unknown") {
+			d.known, d.Ready = true, strings.HasPrefix(rest, "True")
+			return true
+		}
+		return false
+	case top:
+		return d.readField(key, value, s.r.now)
+	}
+	return s.readNested(key, value)
+}
+
+func (d *described) readField(key, value string, now time.Time) bool {
+	switch key {
+	case "Namespace":
+		d.Namespace = value
+	case "Kind":
+		d.Kind = value
+	case "Containers", "Node":
+		d.Kind = "Pod"
+	case "Roles":
+		d.Kind = "Node"
+	case "Signer":
+		d.Signer = value
+	case "Requesting User":
+		d.Kind, d.Requestor, d.Namespace = kindCSR, value, ""
+	case "CreationTimestamp":
+		if created, err := time.Parse(time.RFC1123Z, value); err == nil {
+			d.Age = max(0, now.Sub(created))
+		}
+	case "Status":
+		if d.Kind == kindCSR {
+			d.known, d.Status, d.Ready = true, value, strings.Contains(value, "Issued")
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *section) readNested(key, value string) bool {
+	d := s.object
+	switch key {
+	case "Status":
+		d.status = value
+	case "Type":
+		if value == "Ready" {
+			d.known, d.Ready = true, d.status == "True"
+		}
+	case "Message", "Reason":
+		if len(d.messages) < 20 {
+			d.messages = append(d.messages, Event{Source: s.at, Message: value})
+		}
+	case "Liveness", "Readiness", "Startup":
+		if strings.HasPrefix(value, "http-get https://") {
+			s.hint(evidence.Hint{Topic: evidence.HintHTTPSProbe, Name: d.Name, Text: key})
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// readEvent reads an event's row. Below a description, it is about the described object.
+func (s *section) readEvent(e Event) {
+	d := s.object
+	if e.Name == "" && d != nil {
+		e.Kind, e.Namespace, e.Name = d.Kind, d.Namespace, d.Name
+	} else if e.Name == "" && s.command.arg(0) == "describe" {
+		resource, name, _ := strings.Cut(s.command.arg(1), "/")
+		e.Kind, e.Name = kindOf(resource), cmp.Or(name, s.command.arg(2))
+	}
+	if e.Kind == "" && e.Reason == "Unhealthy" {
+		e.Kind = "Pod"
+	}
+	// Events outlive the trouble that they tell of. A pod's are weighed by the rule, since a failed
+	// liveness probe leaves it ready between restarts.
+	if rec := s.r.event(e, s.streamOf(&line{})); rec != nil && d != nil && d.Ready && d.Kind != "Pod" && d.Kind != "Node" {
+		rec.Overcome = true
+	}
+}
+
+func (s *section) endObject() {
+	d := s.object
+	if d == nil {
+		return
+	}
+	s.object = nil
+	s.answered = s.answered || d.Kind != ""
+	for _, e := range d.messages {
+		e.Kind, e.Namespace, e.Name = d.Kind, d.Namespace, d.Name
+		s.r.event(e, s.streamOf(&line{}))
+	}
+	if d.known {
+		s.list(d.Listed)
+	}
+}

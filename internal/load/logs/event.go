@@ -1,0 +1,158 @@
+package logs
+
+import (
+	"strings"
+	"time"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/errtext"
+)
+
+// Event is a Kubernetes Event. Kind, Name and FieldPath are those of the object that it is about.
+type Event struct {
+	Source                           evidence.Source
+	Namespace, Kind, Name, FieldPath string
+	Type, Reason, Message, Host      string
+	Count                            int
+	First, Last                      time.Time
+}
+
+// Event reads one event.
+func (r *Reader) Event(e Event) { r.event(e, r.events) }
+
+// event reads an event of a stream, and returns what it made of it, if anything.
+func (r *Reader) event(e Event, st *stream) *record {
+	e.Last = latest(e.First, e.Last)
+	st.end = latest(st.end, e.Last)
+	if telling().index(e.Message) < 0 {
+		return nil
+	}
+	symptom, known := errtext.Read(e.Message)
+	if !known {
+		if step, _, ok := errtext.Succeeded(e.Message); ok {
+			r.succeed(success{Success: evidence.Success{Source: e.Source, Step: step, Name: e.Name}, stream: st, time: e.Last, namespace: e.Namespace})
+		}
+		return nil
+	}
+	rec := &record{stream: st, Observation: evidence.Observation{Source: e.Source, Symptom: symptom, Text: e.Message, Event: true,
+		Host: e.Host, Namespace: e.Namespace, Count: max(e.Count, 1), First: e.First, Last: e.Last}}
+	switch {
+	case e.Kind == "Pod":
+		_, container, _ := strings.Cut(e.FieldPath, "{")
+		rec.Pod, rec.Container = e.Name, strings.TrimSuffix(container, "}")
+	case e.Kind == "Node" && rec.Node == "":
+		rec.Node = e.Name
+	case rec.Object.Name == "":
+		rec.Object = evidence.Ref{Kind: e.Kind, Name: e.Name}
+	}
+	r.add(rec)
+	return r.byKey[rec.key()]
+}
+
+// eventRow reads an event from `kubectl get events`, `kubectl events` or `kubectl describe`. They
+// differ in their columns, and a header is often missing, so it goes by the look of the words.
+func (s *section) eventRow(text string) (e Event, ok bool) {
+	e = Event{Source: s.at, Namespace: s.namespace}
+	if startsAny(text, "Warning ", "Normal ") { // TYPE REASON AGE FROM MESSAGE
+		e.Type, text = next(text)
+		e.Reason, text = next(text)
+		if text, ok = e.readAge(text, s.r.now); !ok {
+			return e, false
+		}
+		var from string
+		if from, text = next(text); strings.HasSuffix(from, ",") {
+			e.Host, text = next(text)
+		}
+		e.Message = text
+		return e, true
+	}
+	rest, ok := e.readAge(text, s.r.now) // [NAMESPACE] LAST-SEEN TYPE REASON OBJECT MESSAGE
+	if !ok {
+		e.Namespace, text = next(text)
+		rest, ok = e.readAge(text, s.r.now)
+	}
+	if !ok || !startsAny(rest, "Warning ", "Normal ") {
+		return e, false
+	}
+	e.Type, rest = next(rest)
+	e.Reason, rest = next(rest)
+	object, message := next(rest)
+	kind, name, _ := strings.Cut(object, "/")
+	e.Kind, e.Name, e.Message = kindOf(kind), name, message
+	return e, true
+}
+
+// readAge reads "5m" or "5m (x12 over 3h)".
+func (e *Event) readAge(text string, now time.Time) (rest string, ok bool) {
+	word, rest := next(text)
+	age := parseAge(word)
+	if age < 0 {
+		return rest, word == "<unknown>" || word == "<invalid>"
+	}
+	e.First, e.Last = now.Add(-age), now.Add(-age)
+	if repeats, after, ok := strings.Cut(rest, ")"); ok && strings.HasPrefix(repeats, "(x") {
+		count, span, _ := strings.Cut(repeats[2:], " over ")
+		if len(count) < 9 && shaped(count, strings.Repeat("0", len(count))) {
+			e.Count = number(count)
+		}
+		e.First, rest = now.Add(-max(age, parseAge(span))), strings.TrimLeft(after, " \t")
+	}
+	return rest, true
+}
+
+// parseAge reads kubectl's "7m51s" or "2y45d". It is negative for anything else.
+func parseAge(text string) time.Duration {
+	const day = 24 * time.Hour
+	units := [...]time.Duration{time.Second, time.Minute, time.Hour, day, 365 * day}
+	if text == "" || len(text) > 10 {
+		return -1
+	}
+	var age time.Duration
+	for text != "" {
+		rest := strings.TrimLeft(text, "0123456789")
+		digits := text[:len(text)-len(rest)]
+		if digits == "" || rest == "" || !strings.Contains("smhdy", rest[:1]) {
+			return -1
+		}
+		age += time.Duration(number(digits)) * units[strings.Index("smhdy", rest[:1])]
+		text = rest[1:]
+	}
+	return age
+}
+
+// next splits off the first word.
+func next(text string) (word, rest string) {
+	if end := strings.IndexAny(text, " \t"); end >= 0 {
+		return text[:end], strings.TrimLeft(text[end:], " \t")
+	}
+	return text, ""
+}
+
+// kindOf returns the kind that kubectl's name for a resource stands for, of those that matter here.
+func kindOf(resource string) string {
+	name, _, _ := strings.Cut(strings.ToLower(resource), ".")
+	name, _, _ = strings.Cut(name, "/")
+	switch name = strings.TrimSuffix(name, "s"); name {
+	case "po", "pod":
+		return "Pod"
+	case "no", "node":
+		return "Node"
+	case "csr", "certificatesigningrequest":
+		return kindCSR
+	case "cert", "certificate":
+		return "Certificate"
+	case "cr", "certificaterequest":
+		return "CertificateRequest"
+	case "issuer":
+		return "Issuer"
+	case "clusterissuer":
+		return "ClusterIssuer"
+	case "order":
+		return "Order"
+	case "challenge":
+		return "Challenge"
+	}
+	return resource
+}
+
+const kindCSR = "CertificateSigningRequest"

@@ -1,0 +1,130 @@
+package logs
+
+import (
+	"strconv"
+	"strings"
+)
+
+// fields are the keys and values of a structured line, in order.
+type fields []field
+
+type field struct{ key, value string }
+
+// get returns the value of the first of the keys that has one.
+func (fs fields) get(keys ...string) string {
+	for _, key := range keys {
+		for _, f := range fs {
+			if f.key == key && f.value != "" {
+				return f.value
+			}
+		}
+	}
+	return ""
+}
+
+// parseFields reads klog's key="value", logfmt and JSON alike. It flattens what is nested, and
+// unlike a JSON decoder it keeps what comes before a cut-off end.
+func parseFields(text string) fields {
+	const most = 64
+	var fs fields
+	for text != "" && len(fs) < most {
+		var key, value string
+		key, text = token(strings.TrimLeft(text, " \t,{}[]"), "=: \t,")
+		if text == "" || text[0] != '=' && text[0] != ':' {
+			if key == "" && text != "" {
+				text = text[1:]
+			}
+			continue
+		}
+		if text = strings.TrimLeft(text[1:], " "); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+			value, text = token(text, " \t,}")
+			fs = append(fs, field{key, value})
+		}
+	}
+	return fs
+}
+
+// token returns a quoted string, or a word that ends at one of the delimiters, and what follows.
+func token(text, delimiters string) (value, rest string) {
+	if !strings.HasPrefix(text, `"`) {
+		if end := strings.IndexAny(text, delimiters); end >= 0 {
+			return text[:end], text[end:]
+		}
+		return text, ""
+	}
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			if value, err := strconv.Unquote(text[:i+1]); err == nil {
+				return value, text[i+1:]
+			}
+			return unescape(text[1:i]), text[i+1:]
+		}
+	}
+	return unescape(text[1:]), ""
+}
+
+var unescaper = strings.NewReplacer(`\\\"`, `"`, `\"`, `"`, `\n`, "\n", `\t`, " ", `\/`, "/")
+
+func unescape(text string) string { return unescaper.Replace(text) }
+
+// structure returns the message of a line with its error appended, and its fields. A line without
+// structure is its own message.
+func structure(text string) (message string, fs fields) {
+	switch {
+	case strings.HasPrefix(text, `"`):
+		var rest string
+		if message, rest = token(text, ""); strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") {
+			message, rest = "", text
+		}
+		fs = parseFields(rest)
+	case isRecord(text):
+		fs = parseFields(text)
+	default:
+		// A logger's name or a message in plain, and then its fields.
+		for _, mark := range []string{` "msg"=`, "\t{", ` {"`, ` err="`, ` error="`} {
+			if at := strings.Index(text, mark); at >= 0 {
+				message, fs = strings.ReplaceAll(text[:at], "\t", " "), parseFields(text[at:])
+				break
+			}
+		}
+	}
+	if len(fs) == 0 && message == "" {
+		return text, nil
+	}
+	parts := []string{message, fs.get("msg", "MESSAGE", "log", "Message"), fs.get("message"), fs.get("err", "error", "Error")}
+	message = ""
+	for _, part := range parts {
+		if part = strings.TrimSpace(part); part != "" && message != "" {
+			message += ": " + part
+		} else if part != "" {
+			message = part
+		}
+	}
+	return message, fs
+}
+
+// isRecord reports whether text is a JSON object or a logfmt record.
+func isRecord(text string) bool {
+	return startsAny(text, `{"`, `{ "`, "time=", "ts=", "level=", "t=")
+}
+
+func startsAny(text string, prefixes ...string) bool {
+	for _, p := range prefixes {
+		if strings.HasPrefix(text, p) {
+			return true
+		}
+	}
+	return false
+}
+
+func holdsAny(text string, fragments ...string) bool {
+	for _, f := range fragments {
+		if strings.Contains(text, f) {
+			return true
+		}
+	}
+	return false
+}

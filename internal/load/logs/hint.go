@@ -1,0 +1,113 @@
+package logs
+
+import (
+	"path"
+	"strings"
+	"time"
+
+	"nodetrust/internal/evidence"
+)
+
+func (s *section) hint(h evidence.Hint) {
+	if !s.r.admit(string(h.Topic)) {
+		return
+	}
+	h.Source, h.Host, h.Name, h.Text = s.at, excerpt(s.host), excerpt(h.Name), excerpt(h.Text)
+	s.r.ev.Hints = append(s.r.ev.Hints, &h)
+}
+
+// commandHints reads what a command says even without output.
+func (s *section) commandHints() {
+	switch c := &s.command; {
+	case c.tool == "kubeadm" && c.arg(0) == "token" && c.arg(1) == "list":
+		s.hint(evidence.Hint{Topic: evidence.HintTokenList})
+	case c.tool == "export":
+		s.proxyHints(c.text)
+	}
+}
+
+// readHint reads the output of date, env and openssl. Only a terminal has any: the same lines in
+// a file are configuration, which others read.
+func (s *section) readHint(text string) bool {
+	switch c := &s.command; {
+	case c.tool == "":
+		return false
+	case c.tool == "date" || c.tool == "timedatectl" && strings.HasPrefix(text, "Universal time: "):
+		return s.timeHint(evidence.Hint{Topic: evidence.HintClock}, strings.TrimPrefix(text, "Universal time: "))
+	case strings.Contains(c.text, "openssl "):
+		return s.opensslHint(text)
+	}
+	return telling().index(text) < 0 && s.proxyHints(text)
+}
+
+func (s *section) timeHint(h evidence.Hint, text string) bool {
+	text = strings.Join(strings.Fields(text), " ")
+	for _, layout := range []string{"Mon Jan 2 15:04:05 MST 2006", "Mon Jan 2 03:04:05 PM MST 2006", "Mon 2 Jan 2006 03:04:05 PM MST", "Mon 2 Jan 15:04:05 MST 2006",
+		"Mon 2006-01-02 15:04:05 MST", time.RFC3339, "Jan 2 15:04:05 2006 MST", "Jan 2, 2006 15:04 MST"} {
+		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
+			h.Time = t
+			s.hint(h)
+			return true
+		}
+	}
+	return false
+}
+
+func (s *section) opensslHint(text string) bool {
+	for _, mark := range []string{"notAfter=", "Not After :"} {
+		if end, ok := strings.CutPrefix(text, mark); ok {
+			return s.timeHint(evidence.Hint{Topic: evidence.HintExpiry, Name: s.certificateName()}, end)
+		}
+	}
+	if !startsAny(text, "issuer=", "Issuer: ", "DNS:", "IP Address:") {
+		return false
+	}
+	s.hint(evidence.Hint{Topic: evidence.HintCertificate, Name: s.certificateName(), Text: text})
+	return true
+}
+
+// certificateName names the file that openssl was given as kubeadm would: "apiserver", "etcd-peer".
+func (s *section) certificateName() string {
+	for _, arg := range s.command.args {
+		if name, ok := strings.CutSuffix(path.Base(arg), ".crt"); ok {
+			if path.Base(path.Dir(arg)) == "etcd" {
+				return "etcd-" + name
+			}
+			return name
+		}
+	}
+	return ""
+}
+
+func (s *section) proxyHints(text string) (found bool) {
+	if strings.HasPrefix(text, "#") {
+		return false
+	}
+	for word := range strings.FieldsSeq(text) {
+		at := strings.Index(strings.ToUpper(word), "_PROXY=")
+		if at < 0 || len(strings.ToUpper(word)) != len(word) {
+			continue
+		}
+		name := strings.ToUpper(word[strings.LastIndexAny(word[:at], `"'=:`)+1 : at+len("_PROXY")])
+		if name == "HTTPS_PROXY" || name == "HTTP_PROXY" || name == "NO_PROXY" {
+			s.hint(evidence.Hint{Topic: evidence.HintProxy, Name: name, Text: strings.Trim(word[at+len("_PROXY="):], `"'`)})
+			found = true
+		}
+	}
+	return found
+}
+
+// kubeadmRow reads a row of `kubeadm token list` or `kubeadm certs check-expiration`.
+func (s *section) kubeadmRow(text string, row fields) bool {
+	name, rest := next(text)
+	if s.table.has("TOKEN") {
+		id, _, ok := strings.Cut(name, ".")
+		if ok && len(id) == 6 {
+			s.hint(evidence.Hint{Topic: evidence.HintToken, Name: id, Text: row.get("TTL")})
+		}
+		return ok
+	}
+	words := strings.Fields(rest)
+	const dateWords = 5 // Dec 25, 2026 10:00 UTC
+	return len(words) >= dateWords && s.timeHint(evidence.Hint{Topic: evidence.HintExpiry, Name: name}, strings.Join(words[:dateWords], " "))
+}

@@ -1,0 +1,200 @@
+package logs
+
+import (
+	"strings"
+	"time"
+)
+
+// line is a line of a log without its prefixes.
+type line struct {
+	text string
+	// logged is set when a prefix or a structure shows that a program wrote the line.
+	logged     bool
+	time       time.Time
+	host, unit string // from the journal
+	pod        string // from `kubectl logs --prefix`
+	caller     string // klog's source file
+	partial    bool   // the container runtime cut the line, and the rest follows
+}
+
+// strip removes the prefixes that journald, container runtimes, cloud-init and klog stack up.
+func (l *line) strip(now time.Time) {
+	const deepest = 6
+	for range deepest {
+		l.text = strings.TrimLeft(l.text, " \t")
+		if l.klog(now) {
+			l.logged = true
+			return
+		}
+		if !l.syslog(now) && !l.stamp() && !l.bracket() && !l.stream() && !l.tag() {
+			return
+		}
+		l.logged = true
+	}
+}
+
+// shaped reports whether text starts like the pattern, in which 0 stands for any digit.
+func shaped(text, pattern string) bool {
+	if len(text) < len(pattern) {
+		return false
+	}
+	for i := range len(pattern) {
+		if c := text[i]; c != pattern[i] && (pattern[i] != '0' || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return true
+}
+
+func number(digits string) int {
+	n := 0
+	for i := range len(digits) {
+		n = n*10 + int(digits[i]-'0')
+	}
+	return n
+}
+
+// undated places a time without year or zone in the twelve months that end about now.
+func undated(month, day int, clock string, now time.Time) time.Time {
+	t := time.Date(now.Year()+1, time.Month(month), day, number(clock[:2]), number(clock[3:5]), number(clock[6:8]), 0, time.UTC)
+	for latest := now.Add(48 * time.Hour); t.After(latest); {
+		t = t.AddDate(-1, 0, 0)
+	}
+	return t
+}
+
+func (l *line) setTime(t time.Time) {
+	if l.time.IsZero() {
+		l.time = t
+	}
+}
+
+// klog reads "E0803 09:20:25.918565 1359 file.go:184] ".
+func (l *line) klog(now time.Time) bool {
+	text := l.text
+	if text == "" || !strings.Contains("IWEF", text[:1]) || !shaped(text[1:], "0000 00:00:00") {
+		return false
+	}
+	head, rest, ok := strings.Cut(text, "]")
+	if !ok || len(head) > 100 {
+		return false
+	}
+	if l.time.IsZero() {
+		l.time = undated(number(text[1:3]), number(text[3:5]), text[6:], now)
+	}
+	l.caller, _, _ = strings.Cut(head[strings.LastIndexByte(head, ' ')+1:], ":")
+	l.text = strings.TrimLeft(rest, " ")
+	return true
+}
+
+// syslog reads "Aug 03 09:20:25.918590 HOST unit[1359]: ". The month may be in any language.
+func (l *line) syslog(now time.Time) bool {
+	name, rest, _ := strings.Cut(l.text, " ")
+	rest = strings.TrimLeft(rest, " ")
+	day, rest, _ := strings.Cut(rest, " ")
+	if name == "" || len(name) > 9 || len(day) > 2 || !shaped(day, "00"[:len(day)]) || day == "" || !shaped(rest, "00:00:00") {
+		return false
+	}
+	const months = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec "
+	if at := strings.Index(months, name+" "); at >= 0 && len(name) == 3 {
+		l.setTime(undated(at/4+1, number(day), rest, now))
+	}
+	_, l.text, _ = strings.Cut(rest, " ")
+	l.sender()
+	return true
+}
+
+// sender reads the journal's "HOST unit[1359]: ".
+func (l *line) sender() bool {
+	host, rest, _ := strings.Cut(l.text, " ")
+	tag, rest, _ := strings.Cut(rest, " ")
+	unit, _, hasPID := strings.Cut(strings.TrimSuffix(tag, ":"), "[")
+	if !strings.HasSuffix(tag, ":") || strings.ContainsAny(host, `:"[=|`) || !hasPID && program(unit) == "" && unit != "cloud-init" {
+		return false
+	}
+	l.host, l.unit, l.text = host, unit, rest
+	return true
+}
+
+// tag reads "kubelet[1359]: ", which is what a console shows of the journal.
+func (l *line) tag() bool {
+	first, rest, _ := strings.Cut(l.text, " ")
+	unit, pid, _ := strings.Cut(first, "[")
+	if unit == "" || !shaped(pid, "0") || !strings.HasSuffix(pid, "]:") {
+		return false
+	}
+	l.unit, l.text = unit, rest
+	return true
+}
+
+// stamp reads a date and a time in the usual spellings.
+func (l *line) stamp() bool {
+	text := strings.TrimPrefix(l.text, "WARNING: ") // gRPC's
+	t, rest, ok := timestamp(text)
+	if !ok {
+		return false
+	}
+	l.setTime(t)
+	l.text = strings.TrimLeft(rest, " \t")
+	if len(l.text) > 4 && l.text[1:4] == " | " { // etcd before 3.4
+		l.text = l.text[4:]
+	} else if l.host == "" {
+		l.sender()
+	}
+	return true
+}
+
+func timestamp(text string) (t time.Time, rest string, ok bool) {
+	if !shaped(text, "0000-00-00") && !shaped(text, "0000/00/00") || len(text) < 19 || !shaped(text[11:], "00:00:00") {
+		return t, text, false
+	}
+	t = time.Date(number(text[:4]), time.Month(number(text[5:7])), number(text[8:10]),
+		number(text[11:13]), number(text[14:16]), number(text[17:19]), 0, time.UTC)
+	rest = strings.TrimLeft(text[19:], ".,0123456789")
+	if rest != "" && (rest[0] == '+' || rest[0] == '-') && shaped(rest[1:], "00") {
+		minutes := strings.TrimPrefix(rest[3:], ":")
+		offset := time.Duration(number(rest[1:3])) * time.Hour
+		if shaped(minutes, "00") {
+			offset += time.Duration(number(minutes[:2])) * time.Minute
+		}
+		if rest[0] == '+' {
+			offset = -offset
+		}
+		t, rest = t.Add(offset), strings.TrimLeft(minutes, "0123456789")
+	}
+	return t, strings.TrimPrefix(rest, "Z"), true
+}
+
+// stream reads a container runtime's "stderr F ".
+func (l *line) stream() bool {
+	for _, name := range []string{"stderr ", "stdout "} {
+		if rest, ok := strings.CutPrefix(l.text, name); ok && (strings.HasPrefix(rest, "F ") || strings.HasPrefix(rest, "P ")) {
+			l.text, l.partial = rest[2:], rest[0] == 'P'
+			return true
+		}
+	}
+	return false
+}
+
+// bracket reads cloud-init's "[2026-12-25 09:49:41]", the console's "[  18.62]", logrus's
+// "ERRO[0003]" and kubectl's "[pod/NAME/CONTAINER]".
+func (l *line) bracket() bool {
+	open := strings.IndexByte(l.text[:min(5, len(l.text))], '[')
+	if open < 0 {
+		return false
+	}
+	inner, rest, ok := strings.Cut(l.text[open+1:], "]")
+	if !ok || open > 0 && (open != 4 || !strings.Contains("INFO WARN ERRO FATA DEBU", l.text[:open])) {
+		return false
+	}
+	if t, _, ok := timestamp(inner); ok {
+		l.setTime(t)
+	} else if pod, ok := strings.CutPrefix(inner, "pod/"); ok {
+		l.pod, _, _ = strings.Cut(pod, "/")
+	} else if inner == "" || strings.Trim(inner, " .0123456789") != "" {
+		return false
+	}
+	l.text = strings.TrimLeft(rest, " ")
+	l.sender()
+	return true
+}

@@ -1,0 +1,165 @@
+package logs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/evidence"
+)
+
+// readOutput reads a line of a command's output that is no log line. It reports whether the line
+// was understood; if not, it may still hold an error.
+func (s *section) readOutput(raw, text string) bool {
+	if text = strings.TrimRight(text, " \t"); text == "" {
+		s.table = nil
+		return false
+	}
+	if e, ok := s.eventRow(text); ok {
+		s.readEvent(e)
+		return true
+	}
+	if t := parseHeader(text); t != nil {
+		s.endObject()
+		s.table, s.answered = t, true
+		return true
+	}
+	if printed(text) {
+		s.table = nil
+		return false
+	}
+	return s.csrRow(text) || s.table != nil && s.readRow(text) || s.readDescription(raw, text) || s.readHint(text)
+}
+
+// table is the header of one of kubectl's or kubeadm's tables.
+type table struct {
+	names  []string
+	starts []int
+}
+
+func parseHeader(text string) *table {
+	if !startsAny(text, "NAME ", "NAMESPACE ", "LAST SEEN ", "TOKEN ", "CERTIFICATE ") || strings.ToUpper(text) != text {
+		return nil
+	}
+	t := &table{}
+	gap := "  "
+	if !strings.Contains(text, gap) {
+		gap = " " // a chat program has squeezed the spaces
+	}
+	for at := 0; at < len(text); {
+		name, _, _ := strings.Cut(text[at:], gap)
+		t.names, t.starts = append(t.names, name), append(t.starts, at)
+		at = len(text) - len(strings.TrimLeft(text[at+len(name):], " "))
+	}
+	return t
+}
+
+func (t *table) has(names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(t.names, name) })
+}
+
+// cut returns a row's cells. A row that does not line up with the header is split at its spaces.
+func (t *table) cut(text string) fields {
+	aligned := !slices.ContainsFunc(t.starts[1:], func(at int) bool { return at < len(text) && text[at-1] != ' ' })
+	words := strings.Fields(text)
+	var row fields
+	for i, name := range t.names {
+		switch {
+		case aligned && t.starts[i] < len(text):
+			end := len(text)
+			if i+1 < len(t.starts) {
+				end = min(end, t.starts[i+1])
+			}
+			row = append(row, field{name, strings.TrimSpace(text[t.starts[i]:end])})
+		case !aligned && i < len(words):
+			row = append(row, field{name, words[i]})
+		}
+	}
+	return row
+}
+
+func (s *section) readRow(text string) bool {
+	t, row := s.table, s.table.cut(text)
+	resource, name, prefixed := strings.Cut(row.get("NAME"), "/")
+	if !prefixed {
+		resource, name = s.command.arg(1), resource
+	}
+	item := evidence.Listed{Source: s.at, Kind: kindOf(resource), Namespace: cmp.Or(row.get("NAMESPACE"), s.namespace), Name: name,
+		Ready: row.get("READY") == "True", Age: parseAge(row.get("AGE"))}
+	switch {
+	case t.has("TOKEN"), t.names[0] == "CERTIFICATE" || t.names[0] == "CERTIFICATE AUTHORITY":
+		return s.kubeadmRow(text, row)
+	case name == "" || strings.Contains(name, " "):
+		return false
+	case t.has("STATUS", "ROLES"):
+		item.Kind, item.Namespace, item.IP = "Node", "", row.get("INTERNAL-IP")
+		item.Ready = strings.HasPrefix(row.get("STATUS"), "Ready")
+	case t.has("CPU(CORES)"):
+		item.Kind, item.Ready = "NodeMetrics", !strings.Contains(text, "<unknown>")
+	case t.has("READY", "STATUS", "RESTARTS"):
+		ready, all, _ := strings.Cut(row.get("READY"), "/")
+		item.Kind, item.Ready, item.Node = "Pod", ready == all && row.get("STATUS") == "Running", row.get("NODE")
+	case t.has("READY", "SECRET"):
+		item.Kind = "Certificate"
+	}
+	s.list(item)
+	// A wide table shows the error that the object's status holds.
+	s.r.event(Event{Source: s.at, Namespace: item.Namespace, Kind: item.Kind, Name: name, Message: withoutAge(text, row)}, s.streamOf(&line{}))
+	return true
+}
+
+func withoutAge(text string, row fields) string {
+	if cell := row.get("STATUS", "REASON"); strings.Contains(cell, " ") {
+		return cell
+	}
+	return text
+}
+
+// csrRow needs no header, since `kubectl get csr | grep Pending` prints none.
+func (s *section) csrRow(text string) bool {
+	if !startsAny(text[strings.LastIndexAny(text, " \t")+1:], "Pending", "Approved", "Denied") {
+		return false
+	}
+	words := strings.Fields(text)
+	if len(words) < 4 || len(words) > 7 {
+		return false
+	}
+	item := evidence.Listed{Source: s.at, Kind: kindCSR, Name: words[0][strings.LastIndexByte(words[0], '/')+1:],
+		Age: parseAge(words[1]), Requestor: words[2], Status: words[len(words)-1]}
+	if strings.Contains(words[2], "/") && len(words) > 4 {
+		item.Signer, item.Requestor = words[2], words[3]
+	}
+	if item.Age < 0 && words[1] != "<invalid>" || item.Signer == "" && !strings.Contains(item.Name, "csr-") {
+		return false
+	}
+	item.Ready = strings.Contains(item.Status, "Issued")
+	s.list(item)
+	return true
+}
+
+type listedKey struct{ kind, namespace, name string }
+
+// list keeps the last word on an object: a terminal often shows it before and after a repair.
+func (s *section) list(item evidence.Listed) {
+	if item.Kind == "ClusterIssuer" {
+		item.Kind, item.Namespace = "Issuer", ""
+	}
+	if !slices.Contains([]string{"Node", "NodeMetrics", "Pod", kindCSR, "Certificate", "Issuer"}, item.Kind) {
+		return
+	}
+	for _, text := range []*string{&item.Namespace, &item.Name, &item.Status, &item.Signer, &item.Requestor, &item.IP, &item.Node} {
+		*text = excerpt(*text)
+	}
+	key := listedKey{item.Kind, item.Namespace, item.Name}
+	switch old := s.r.listed[key]; {
+	case old == nil && len(s.r.listed) < mostListed:
+		s.r.listed[key] = &item
+		s.r.ev.Listed = append(s.r.ev.Listed, &item)
+	case old != nil && (old.File == item.File || item.Age >= old.Age):
+		if item.Age < 0 {
+			item.Age = old.Age
+		}
+		item.IP, item.Node = cmp.Or(item.IP, old.IP), cmp.Or(item.Node, old.Node)
+		*old = item
+	}
+}
