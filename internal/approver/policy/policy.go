@@ -50,6 +50,9 @@ type judge struct {
 	unanswered string
 	// silent is set when such a lookup ended in NoAnswer, so that even a pass is in doubt.
 	silent bool
+	// resolved holds the IPs of the request's names, and unresolved one whose lookup failed.
+	resolved   map[netip.Addr]bool
+	unresolved string
 }
 
 // Decide judges one request. It changes none of its arguments, and its time does not depend on the

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -97,7 +98,10 @@ func (j *judge) fits(name string) bool {
 	return j.options.BypassHostnameCheck || firstLabel(name) == firstLabel(j.node)
 }
 
-func (j *judge) nodeLists(a address) bool { return slices.Contains(j.cluster.nodes[j.node].lists, a) }
+func (j *judge) nodeLists(a address) bool {
+	_, found := slices.BinarySearch(j.cluster.listers[a], j.node)
+	return found
+}
 
 func (j *judge) hasNodeClaim() bool { return len(j.cluster.nodeClaims[j.node]) > 0 }
 
@@ -166,16 +170,31 @@ func (j *judge) checkIPInDNS(a address) *Decision {
 	if j.options.BypassDNS {
 		return j.notOnNode(a)
 	}
-	for _, name := range j.sans[:j.nameCount] {
-		if j.resolve(name.name).has(a.ip) {
-			return nil
-		}
+	if j.namesResolveTo(a.ip) {
+		return nil
 	}
 	if j.resolve(j.node).has(a.ip) {
+		j.unanswered = ""
 		return j.checkResolvedIPs(address{name: j.node})
 	}
 	return refuse(NotInDNS, a.String(), "No Machine vouches for %s, and no name of %s resolves to it.", a, j.node).
 		settledBy("Make %s resolve to it, or set --bypass-dns-resolution to take the Node's word.", j.node)
+}
+
+// namesResolveTo reports whether a name in the request resolves to an IP. It goes through the names
+// once, so that a request with thousands of SANs stays cheap.
+func (j *judge) namesResolveTo(ip netip.Addr) bool {
+	if j.resolved == nil {
+		j.resolved = map[netip.Addr]bool{}
+		for _, name := range j.sans[:j.nameCount] {
+			for _, ip := range j.resolve(name.name).IPs {
+				j.resolved[ip] = true
+			}
+		}
+		j.unresolved = j.unanswered
+	}
+	j.unanswered = j.unresolved
+	return j.resolved[ip]
 }
 
 // checkResolvedIPs keeps what a name resolves to within the prefixes.

@@ -1,0 +1,187 @@
+package approver
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nodetrust/internal/approver/policy"
+)
+
+const (
+	// A refused request is judged again soon after a change, as DNS often lags a new node, and then
+	// less and less often.
+	firstRecheck = answerLife + time.Second
+	lastRecheck  = time.Minute - 2*lookupTimeout
+	// blindPatience is how long evidence may be out of reach before an Event says so.
+	blindPatience = 10 * time.Second
+	// eventRefresh keeps the Event alive; the API server drops it after an hour.
+	eventRefresh = 30 * time.Minute
+	writeTimeout = 10 * time.Second
+)
+
+// evidenceUnavailable is the one reason that does not come from the policy.
+const evidenceUnavailable policy.Reason = "EvidenceUnavailable"
+
+// Reconcile judges one request and acts on the decision.
+func (a *approver) Reconcile(ctx context.Context, k key) (reconcile.Result, error) {
+	r := a.backlog.get(k)
+	if r == nil {
+		return reconcile.Result{}, nil
+	}
+	wait, err := a.handle(ctx, r)
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		// Someone was faster. The watch will bring the news.
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	case err != nil:
+		a.metrics.writeErrors.Inc()
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: wait}, nil
+}
+
+// handle returns how soon to look again. Zero leaves that to the next change.
+func (a *approver) handle(ctx context.Context, r *request) (time.Duration, error) {
+	if !a.leading.Load() {
+		r.forgetProgress()
+		return 0, nil
+	}
+	if !a.view.knowsKindsAt(r.seen) {
+		return 25*time.Millisecond + a.clock.Since(r.seen)/10, nil
+	}
+	now := a.clock.Now()
+	if !r.dns.collect(now) {
+		return 0, nil
+	}
+	j := a.view.judge(r.parsed, a.Policy, r.dns.lookup)
+	if j.missing != "" {
+		return a.waitForEvidence(ctx, r, j)
+	}
+	if !r.dns.suffice(j.Decision) {
+		a.resolver.start(ctx, r, func() { a.queue.Add(r.key) })
+		return 0, nil
+	}
+	if r.dns.usedAt.IsZero() {
+		r.dns.usedAt = now
+	}
+	r.ignored.Store(j.Verdict == policy.Ignore)
+	switch j.Verdict {
+	case policy.Approve:
+		r.refusedSince = time.Time{}
+		return 0, a.conclude(ctx, r, approved, j.Decision)
+	case policy.Refuse:
+		return a.refuse(ctx, r, j)
+	default:
+		r.refusedSince = time.Time{}
+		a.record(ctx, r, ignored, j.Decision)
+		return 0, nil
+	}
+}
+
+// forgetProgress drops what would be out of date by the time that the request is judged again.
+func (r *request) forgetProgress() { r.dns, r.refusedSince = answers{}, time.Time{} }
+
+func (a *approver) waitForEvidence(ctx context.Context, r *request, j judgement) (time.Duration, error) {
+	r.dns = answers{}
+	if j.Verdict == policy.Ignore {
+		return 0, nil
+	}
+	if left := blindPatience - a.clock.Since(j.blindSince); left > 0 {
+		return left, nil
+	}
+	return lastRecheck, a.leavePending(ctx, r, policy.Decision{
+		Reason: evidenceUnavailable, Node: j.Node,
+		Message: "The approver cannot read " + j.missing + ", and decides nothing until it can.",
+		Remedy:  "Its log has the error.",
+	})
+}
+
+func (a *approver) refuse(ctx context.Context, r *request, j judgement) (time.Duration, error) {
+	now := a.clock.Now()
+	if r.changes != j.changes {
+		r.changes, r.recheck = j.changes, 0
+	}
+	r.recheck = min(max(2*r.recheck, firstRecheck), lastRecheck)
+	wait := r.recheck
+
+	// Time counts towards a denial only while DNS and the API servers answer.
+	switch {
+	case j.Unsettled():
+		r.refusedSince = time.Time{}
+	case r.refusedSince.IsZero(), r.refusedSince.Before(j.seeingSince):
+		r.refusedSince = now
+	}
+	if a.Deny && !j.Unsettled() {
+		left := a.DenyAfter - now.Sub(r.refusedSince)
+		if left <= 0 {
+			return 0, a.conclude(ctx, r, denied, j.Decision)
+		}
+		wait = min(wait, left)
+	}
+	return wait, a.leavePending(ctx, r, j.Decision)
+}
+
+// outcome is what became of a request, as logs and metrics put it.
+type outcome string
+
+const (
+	approved outcome = "approved"
+	denied   outcome = "denied"
+	pending  outcome = "pending"
+	ignored  outcome = "ignored"
+)
+
+// conclude approves or denies, which is final.
+func (a *approver) conclude(ctx context.Context, r *request, o outcome, d policy.Decision) error {
+	if !a.DryRun {
+		if err := a.writer.decide(ctx, r, o, d); err != nil {
+			return err
+		}
+		r.gone.Store(true)
+	}
+	a.record(ctx, r, o, d)
+	return nil
+}
+
+func (a *approver) leavePending(ctx context.Context, r *request, d policy.Decision) error {
+	a.record(ctx, r, pending, d)
+	message := d.String()
+	if a.DryRun || message == r.reported && a.clock.Since(r.reportedAt) < eventRefresh {
+		return nil
+	}
+	if err := a.writer.explain(ctx, r, d); err != nil {
+		return err
+	}
+	r.reported, r.reportedAt = message, a.clock.Now()
+	return nil
+}
+
+// record logs and counts a decision, unless it repeats the request's last.
+func (a *approver) record(ctx context.Context, r *request, o outcome, d policy.Decision) {
+	summary := string(o) + d.Message
+	if summary == r.logged {
+		return
+	}
+	r.logged = summary
+	a.metrics.decisions.WithLabelValues(r.signer, string(o), string(d.Reason)).Inc()
+
+	level := slog.LevelInfo
+	if o == ignored {
+		level--
+	}
+	attrs := []slog.Attr{
+		slog.String("csr", r.name), slog.String("node", d.Node), slog.String("requester", r.requester),
+		slog.String("reason", string(d.Reason)), slog.String("detail", d.String()),
+	}
+	if d.Obstacle != "" {
+		attrs = append(attrs, slog.String("obstacle", d.Obstacle))
+	}
+	if a.DryRun {
+		attrs = append(attrs, slog.Bool("dryRun", true))
+	}
+	a.Log.LogAttrs(ctx, level, string(o), attrs...)
+}
