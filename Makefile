@@ -42,8 +42,7 @@ lint: ## Run gofmt, go vet, golangci-lint, and check that go.mod is tidy
 	go mod tidy -diff
 
 cross: ## Type-check the program for macOS and Windows
-	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
-	GOOS=windows GOARCH=amd64 go vet ./cmd/...
+	go run ./hack/typecheck darwin/arm64 windows/amd64
 
 differential: tools ## Compare the model with real Kubernetes on 1,000 random cases
 	NODETRUST_DIFFERENTIAL=1000 go test -v -count 1 -parallel 2 -timeout 6h ./test/differential
