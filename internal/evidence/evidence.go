@@ -7,6 +7,7 @@ package evidence
 
 // Evidence is everything that one call has read. It does not change once it is loaded.
 type Evidence struct {
+	Files []*File // every file, folder and link, in the order in which they were met
 	Hosts []*Host
 	// Loose holds the files that lie in no host's root, so that they can be found by name.
 	Loose *Host

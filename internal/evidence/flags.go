@@ -78,3 +78,44 @@ func (fs Flags) Bool(name string, fallback bool) bool {
 	}
 	return fallback
 }
+
+// SplitWords splits lines at blank space outside quotes, as systemd and shells do. Each word keeps
+// the place of the line on which it starts.
+func SplitWords(lines ...Value) []Value {
+	var words []Value
+	var word []byte
+	var start Source
+	var quote byte
+	open := false
+	for _, line := range lines {
+		text := line.Text + " "
+		for i := 0; i < len(text); i++ {
+			c := text[i]
+			if quote == 0 && (c == ' ' || c == '\t' || c == '\n') {
+				if open {
+					words = append(words, Value{Text: string(word), Source: start})
+				}
+				word, open = word[:0], false
+				continue
+			}
+			if !open {
+				open, start = true, line.Source
+			}
+			switch {
+			case c == '\\' && i+2 < len(text):
+				i++
+				word = append(word, text[i])
+			case quote != 0 && c == quote:
+				quote = 0
+			case quote == 0 && (c == '"' || c == '\''):
+				quote = c
+			default:
+				word = append(word, c)
+			}
+		}
+	}
+	if open { // an unclosed quote
+		words = append(words, Value{Text: strings.TrimRight(string(word), " "), Source: start})
+	}
+	return words
+}

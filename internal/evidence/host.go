@@ -34,6 +34,20 @@ type File struct {
 // Source returns the place that stands for the whole file.
 func (f *File) Source() Source { return Source{File: f} }
 
+// IsBackup reports whether f's name or folder marks it as an old copy that no program reads.
+func (f *File) IsBackup() bool {
+	at := strings.ToLower(f.HostPath)
+	if f.Host != nil && f.Host.Loose {
+		at = "/" + path.Base(at) // the folders are the user's own
+	}
+	if ext := path.Ext(at); strings.HasSuffix(at, "~") || len(ext) > 1 && strings.Trim(ext, ".-_0123456789") == "" && strings.Count(path.Base(at), ".") > 1 {
+		return true
+	}
+	return slices.ContainsFunc(strings.FieldsFunc(at, func(r rune) bool { return strings.ContainsRune("/.-_", r) }), func(word string) bool {
+		return slices.Contains([]string{"bak", "backup", "old", "orig", "save", "rpmsave", "expired", "tmp"}, word)
+	})
+}
+
 // Host is the file system of one machine, or as much of it as was given.
 type Host struct {
 	Root string // as the user gave it

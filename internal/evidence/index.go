@@ -124,11 +124,14 @@ func (x *Index[T]) All() []T { return x.all }
 // Get returns the object of that name, or nil. Cluster-scoped objects have the namespace "".
 func (x *Index[T]) Get(namespace, name string) T { return x.GetKind("", namespace, name) }
 
-// GetKind is Get for an index that holds several kinds.
+// GetKind is Get for an index that holds several kinds. A manifest without a namespace gets one
+// when it is applied, so it is found in any.
 func (x *Index[T]) GetKind(kind, namespace, name string) (object T) {
-	for _, i := range x.byName[nameKey{namespace, name}] {
-		if kind == "" || x.all[i].Object().Kind == kind {
-			return x.all[i]
+	for _, key := range []nameKey{{namespace, name}, {"", name}} {
+		for _, i := range x.byName[key] {
+			if kind == "" || x.all[i].Object().Kind == kind {
+				return x.all[i]
+			}
 		}
 	}
 	return object

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/report"
+	"nodetrust/internal/rules"
+	"nodetrust/internal/words"
+)
+
+type checkOptions struct {
+	now        nowFlag
+	output     string
+	warnWithin time.Duration
+	failOn     string
+	ignore     []string
+	sources    sourceFlags
+}
+
+func newCheckCommand() *cobra.Command {
+	var o checkOptions
+	cmd := &cobra.Command{
+		Use:   "check [PATH...|-]",
+		Short: "Name the root cause of a failed join",
+		Long: `Check reads both sides of each name and certificate on a node's way into a
+cluster, works out what the real programs will do, and names the root cause with
+file and line. It changes nothing.
+
+Give it whatever you have of one cluster: manifests, kubectl output, a node's
+files, kubeconfigs, certificates, logs, pasted terminals, folders and archives.
+
+Exit status: 0 with no error finding, 1 with one, 2 for a wrong call or input
+that cannot be used.`,
+		Example: `  sudo nodetrust check --host --connect        # on the node that will not join
+  nodetrust check --cluster --nodes            # the current cluster and its nodes
+  nodetrust check cp-1/ worker-1/              # copies of two hosts' files
+  nodetrust check must-gather.tar.gz
+  journalctl -u kubelet | nodetrust check -
+  helm template ./chart | nodetrust check - -o sarif`,
+		RunE: func(cmd *cobra.Command, paths []string) error { return o.run(cmd, paths) },
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&o.output, "output", "o", "text", "the report's format: "+strings.Join(report.Formats(), ", "))
+	o.now.register(cmd)
+	flags.DurationVar(&o.warnWithin, "warn-within", check.DefaultWarnWithin, "warn of what expires within this time")
+	flags.StringVar(&o.failOn, "fail-on", string(check.Error), "the least severity that gives exit status 1: error, warning")
+	flags.StringSliceVar(&o.ignore, "ignore", nil, "leave out a `RULE`, or all rules of a link; may be repeated")
+	o.sources.register(cmd)
+	completeWith(cmd, "output", report.Formats)
+	completeWith(cmd, "fail-on", func() []string { return []string{string(check.Error), string(check.Warning)} })
+	completeWith(cmd, "ignore", ruleIDs)
+	return cmd
+}
+
+func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
+	ignore, err := o.validate()
+	if err != nil {
+		return err
+	}
+	now := o.now.time()
+	ev, err := o.sources.gather(cmd, paths, now)
+	if err != nil {
+		return err
+	}
+	result := check.Run(ev, rules.All(), check.Options{Now: now, WarnWithin: o.warnWithin, Ignore: ignore})
+	opts := report.Options{Style: report.StyleFor(os.Stdout), Version: versionString(), FixCommand: fixCommand(paths, ev)}
+	if err := report.Write(cmd.OutOrStdout(), o.output, result, opts); err != nil {
+		return err
+	}
+	if result.Count(check.Error) > 0 || o.failOn == string(check.Warning) && result.Count(check.Warning) > 0 {
+		return failed(nil)
+	}
+	return nil
+}
+
+// validate returns the IDs of the rules to ignore.
+func (o *checkOptions) validate() ([]string, error) {
+	switch {
+	case !slices.Contains(report.Formats(), o.output):
+		return nil, fmt.Errorf("unknown format %q: -o takes %s", o.output, strings.Join(report.Formats(), ", "))
+	case o.failOn != string(check.Error) && o.failOn != string(check.Warning):
+		return nil, fmt.Errorf("unknown severity %q: --fail-on takes error or warning", o.failOn)
+	case o.warnWithin < 0:
+		return nil, errors.New("--warn-within cannot be negative")
+	}
+	var ids []string
+	for _, name := range o.ignore {
+		before := len(ids)
+		for _, rule := range rules.All() {
+			if name == rule.ID() || name == rule.Name || name == string(rule.Link) {
+				ids = append(ids, rule.ID())
+			}
+		}
+		if len(ids) == before {
+			return nil, fmt.Errorf("--ignore: no rule or link is called %q; `nodetrust explain` lists them", name)
+		}
+	}
+	return ids, nil
+}
+
+func ruleIDs() []string {
+	var ids []string
+	for _, rule := range rules.All() {
+		ids = append(ids, rule.ID())
+	}
+	return ids
+}
+
+// fixCommand returns the call of fix on the same input, or "" if none of that can be edited.
+func fixCommand(paths []string, ev *evidence.Evidence) string {
+	onDisk := slices.ContainsFunc(ev.Files, func(f *evidence.File) bool { return f.Disk != "" })
+	if !onDisk || len(paths) == 0 || slices.Contains(paths, "-") {
+		return ""
+	}
+	command := "nodetrust fix"
+	for _, path := range paths {
+		command += " " + words.Shell(path)
+	}
+	return command
+}

@@ -1,0 +1,143 @@
+package load
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/load/input"
+)
+
+// rootMarkers are what makes a folder a host's root.
+var rootMarkers = []string{
+	"/etc/kubernetes/", "/etc/hostname/", "/var/lib/kubelet/", "/etc/rancher/", "/var/lib/rancher/", "/etc/eks/",
+	"/etc/systemd/system/kubelet.service.d/", "/etc/systemd/system/kubelet.service/",
+}
+
+// mount is a folder of the input that stands for a folder of a host.
+type mount struct {
+	host *evidence.Host
+	at   string
+}
+
+// placeFiles puts each file on its host. Archives are streamed, so roots show only at the end.
+func (l *loader) placeFiles() {
+	mounts := l.findRoots()
+	l.ev.Loose = &evidence.Host{Loose: true}
+	for _, file := range l.files {
+		if file.Host != nil {
+			continue // a paste shows it
+		}
+		dir := file.Path
+		for mounts[dir].host == nil && dir != path.Dir(dir) {
+			dir = path.Dir(dir)
+		}
+		if mounts[dir].host == nil {
+			l.ev.Loose.Add(path.Join("/", file.Path), file)
+			continue
+		}
+		m, below := mounts[dir], file.Path
+		if dir != "." {
+			below = strings.TrimPrefix(file.Path, dir)
+		}
+		m.host.Add(path.Join(m.at, below), file)
+		if disk, ok := strings.CutSuffix("/"+filepath.ToSlash(file.Disk), file.HostPath); ok && m.at == "/" && m.host.Disk == "" && file.Disk != "" {
+			m.host.Disk = filepath.FromSlash(cmp.Or(strings.TrimPrefix(disk, "/"), dir))
+		}
+	}
+	for _, host := range l.ev.Hosts {
+		for _, at := range []string{"/proc/sys/kernel/hostname", "/etc/hostname"} {
+			if file := host.Open(at); file != nil {
+				host.Hostname = cmp.Or(host.Hostname, file.Word)
+			}
+		}
+	}
+	l.attachLive()
+}
+
+func (l *loader) findRoots() map[string]mount {
+	mounts, present := map[string]mount{}, map[string]bool{}
+	add := func(dir, at string) {
+		if _, known := mounts[dir]; !known {
+			mounts[dir] = mount{&evidence.Host{Root: dir}, at}
+			l.ev.Hosts = append(l.ev.Hosts, mounts[dir].host)
+		}
+	}
+	var others []*evidence.File
+	for _, file := range l.files {
+		if root, ok := rootOf(file.Path); ok {
+			if !insideSystemFolder(root, mounts) {
+				add(root, "/")
+			}
+			continue
+		}
+		others = append(others, file)
+		for at := file.Path; !present[at]; at = path.Dir(at) {
+			present[at] = true
+		}
+	}
+	// People also copy /etc or /etc/kubernetes under another name.
+	for _, file := range others {
+		dir := path.Dir(file.Path)
+		switch base := path.Base(file.Path); {
+		case base == "hostname" && (present[path.Join(dir, "kubernetes")] || present[path.Join(dir, "rancher")]):
+			add(dir, "/etc")
+		case base == "kube-apiserver.yaml" && path.Base(dir) == "manifests" && present[path.Join(dir, "../pki")]:
+			if _, inEtc := mounts[path.Join(dir, "../..")]; !inEtc {
+				add(path.Dir(dir), "/etc/kubernetes")
+			}
+		}
+	}
+	return mounts
+}
+
+// rootOf returns the folder above the first marker in a path.
+func rootOf(name string) (string, bool) {
+	padded, first := "/"+name+"/", -1
+	for _, marker := range rootMarkers {
+		if i := strings.Index(padded, marker); i >= 0 && (first < 0 || i < first) {
+			first = i
+		}
+	}
+	switch {
+	case first < 0:
+		return "", false
+	case first == 0:
+		return ".", true
+	}
+	return cmp.Or(padded[1:first], "/"), true
+}
+
+// insideSystemFolder reports whether dir is a container's or a backup's root on a known host.
+func insideSystemFolder(dir string, mounts map[string]mount) bool {
+	for ; dir != path.Dir(dir); dir = path.Dir(dir) {
+		if _, onHost := mounts[path.Dir(dir)]; onHost {
+			return slices.Contains([]string{"etc", "var", "usr", "run", "opt", "root", "home", "tmp", "snap", "sysroot"}, path.Base(dir))
+		}
+	}
+	return false
+}
+
+// isBulk reports whether a folder of a host is large and holds nothing that rules read.
+func isBulk(entry input.Entry) bool {
+	for _, end := range []string{
+		"/var/lib/kubelet/pods", "/var/lib/kubelet/plugins", "/var/lib/containerd", "/var/lib/containers", "/var/lib/docker",
+		"/var/lib/etcd", "/run/containerd", "/agent/containerd", "/rancher/k3s/data", "/rancher/rke2/data",
+	} {
+		if strings.HasSuffix("/"+entry.Path, end) {
+			return true
+		}
+	}
+	// A copy of /proc is small, and has the kernel's hostname. The real one has a link "self".
+	for base, sign := range map[string]string{"proc": "self", "sys": "devices", "dev": "null"} {
+		if path.Base(entry.Path) == base && entry.Disk != "" {
+			_, err := os.Lstat(filepath.Join(entry.Disk, sign))
+			return err == nil
+		}
+	}
+	return false
+}

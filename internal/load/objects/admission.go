@@ -1,0 +1,3 @@
+package objects
+
+func admissionKinds() []kind { return nil }

@@ -1,0 +1,3 @@
+package objects
+
+func approvalKinds() []kind { return nil }

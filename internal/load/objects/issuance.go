@@ -1,0 +1,3 @@
+package objects
+
+func issuanceKinds() []kind { return nil }

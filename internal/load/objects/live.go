@@ -1,0 +1,3 @@
+package objects
+
+func liveKinds() []kind { return nil }

@@ -1,0 +1,139 @@
+package objects
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/doc"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/load/logs"
+)
+
+// Store adds documents to evidence.
+type Store struct {
+	ev   *evidence.Evidence
+	logs *logs.Reader
+	// listed is the kinds and namespaces of the live items of the list that is being read.
+	listed map[scope]bool
+}
+
+type scope struct {
+	kind      *kind
+	namespace string
+}
+
+// NewStore returns a Store that fills ev, and hands Events to events.
+func NewStore(ev *evidence.Evidence, events *logs.Reader) *Store {
+	return &Store{ev: ev, logs: events, listed: map[scope]bool{}}
+}
+
+// Text is YAML or JSON documents.
+type Text struct {
+	io.Reader
+	File *evidence.File
+	Line int
+	// Command is the command that printed it, if a paste shows that.
+	Command string
+}
+
+// Outcome is what came of reading a Text.
+type Outcome struct {
+	// Usable is set when it held an object, a list or a known configuration file.
+	Usable bool
+	Bad    []*doc.SyntaxError
+}
+
+// decoded is one document on its way from a worker to the evidence.
+type decoded struct {
+	object bool // it counts
+	listed scope
+	add    func(*Store)
+}
+
+// Read adds every document of t.
+func (s *Store) Read(t Text) (Outcome, error) {
+	var out Outcome
+	clear(s.listed)
+	err := doc.Scanner[decoded]{
+		Wanted: func(apiVersion, name string) bool {
+			return apiVersion == "" || name == "" || name == "Config" || lookup(apiVersion, name) != nil
+		},
+		Decode: func(item doc.Item) decoded { return decode(item, t.File) },
+		Emit: func(d decoded) {
+			if d.object {
+				s.ev.Read.Objects++
+			}
+			if d.listed.kind != nil {
+				s.listed[d.listed] = true
+			}
+			if d.add != nil {
+				d.add(s)
+			}
+			out.Usable = out.Usable || d.object || d.add != nil
+		},
+		EndList: func(end doc.ListEnd) {
+			out.Usable = true
+			if !end.Continued && len(out.Bad) == 0 && !filters(t.Command) {
+				s.markWhole(end, t)
+			}
+			clear(s.listed)
+		},
+		Bad: func(err *doc.SyntaxError) { out.Bad = append(out.Bad, err) },
+	}.Scan(t, t.Line)
+	return out, err
+}
+
+func decode(item doc.Item, file *evidence.File) decoded {
+	n := node{Node: item.Node, file: file}
+	if add := decodePlainConfig(n, item.Kind); add != nil {
+		return decoded{add: add}
+	}
+	d := decoded{object: item.APIVersion != "" && item.Kind != ""}
+	k := lookup(item.APIVersion, item.Kind)
+	if k == nil || item.Node == nil {
+		return d
+	}
+	meta := n.meta(k.name)
+	d.add = k.decode(n, meta)
+	if item.InList && meta.Live {
+		d.listed = scope{k, meta.Namespace}
+	}
+	return d
+}
+
+func (s *Store) markWhole(end doc.ListEnd, t Text) {
+	if k := lookup(end.APIVersion, strings.TrimSuffix(end.Kind, "List")); k != nil && k.clusterWide {
+		s.listed[scope{kind: k}] = true
+	}
+	everywhere := slices.ContainsFunc(strings.Fields(t.Command), func(arg string) bool { return arg == "-A" || arg == "--all-namespaces" })
+	for listed := range s.listed {
+		if everywhere {
+			listed.namespace = evidence.AllNamespaces
+		}
+		if listed.kind.markWhole != nil {
+			listed.kind.markWhole(s.ev, listed.namespace, evidence.Source{File: t.File, Line: int32(end.Line)})
+		}
+	}
+}
+
+// filters reports whether a kubectl command lists only some objects: by selector or by name.
+func filters(command string) bool {
+	_, rest, isGet := strings.Cut(command, " get ")
+	if !isGet {
+		return false
+	}
+	operands := 0
+	args := strings.Fields(rest)
+	for i := 0; i < len(args) && args[i] != ">"; i++ {
+		switch arg := args[i]; {
+		case arg == "|", strings.HasPrefix(arg, "-l"), strings.HasPrefix(arg, "-f"), strings.Contains(arg, "selector"):
+			return true
+		case slices.Contains([]string{"-n", "-o", "--namespace", "--output", "--context", "--kubeconfig"}, arg):
+			i++
+		case !strings.HasPrefix(arg, "-"):
+			operands += 1 + strings.Count(arg, "/")
+		}
+	}
+	return operands > 1
+}

@@ -1,0 +1,146 @@
+// Package pki finds certificates and keys in PEM, DER and base64. Of a private key it keeps only
+// the ID of the public half.
+package pki
+
+import (
+	"bytes"
+	"crypto"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"strings"
+
+	"nodetrust/internal/evidence"
+)
+
+// Content is what a file or field holds.
+type Content struct {
+	Certs                   *evidence.Bundle
+	PublicKeys, PrivateKeys []evidence.KeyID
+}
+
+// Found reports whether there was any certificate or key.
+func (c Content) Found() bool { return c.Certs != nil || len(c.PublicKeys)+len(c.PrivateKeys) > 0 }
+
+var (
+	begin       = []byte("-----BEGIN ")
+	beginCert   = []byte("-----BEGIN CERTIFICATE-----")
+	beginBase64 = []byte("LS0tLS1CRUdJTi")
+)
+
+// Read returns what a Go program would find in data. The bundle's line is that of its first
+// certificate, counted from at.Line.
+func Read(data []byte, at evidence.Source) Content {
+	if trimmed := bytes.TrimSpace(data); bytes.HasPrefix(trimmed, beginBase64) {
+		data, _ = Base64(string(trimmed))
+	} else if first := bytes.Index(data, beginCert); first > 0 {
+		at.Line += int32(bytes.Count(data[:first], []byte("\n")))
+	}
+	c := Content{Certs: Certs(data, at)}
+	if !bytes.Contains(data, []byte(" KEY-----")) {
+		return c
+	}
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		switch {
+		case strings.HasSuffix(block.Type, "PRIVATE KEY"):
+			c.PrivateKeys = appendID(c.PrivateKeys, publicHalf(block.Bytes))
+		case strings.HasSuffix(block.Type, "PUBLIC KEY"):
+			c.PublicKeys = appendID(c.PublicKeys, publicKey(block.Bytes))
+		}
+	}
+	return c
+}
+
+// Certs returns the PEM certificates in data, or nil if nothing in it starts like one.
+func Certs(data []byte, at evidence.Source) *evidence.Bundle {
+	begun := bytes.Count(data, beginCert)
+	if begun == 0 {
+		return nil
+	}
+	bundle := &evidence.Bundle{Source: at}
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" && len(block.Headers) == 0 {
+			bundle.DER = append(bundle.DER, block.Bytes)
+		}
+	}
+	// encoding/pem passes over an indented or damaged block in silence.
+	bundle.Damaged = len(bundle.DER) < begun
+	return bundle
+}
+
+// DER returns the certificates of a binary file, or nil.
+func DER(data []byte, at evidence.Source) *evidence.Bundle {
+	if !bytes.HasPrefix(data, []byte{0x30, 0x82}) {
+		return nil
+	}
+	certs, err := x509.ParseCertificates(bytes.Clone(data))
+	if err != nil {
+		return nil
+	}
+	bundle := &evidence.Bundle{Source: at}
+	for _, cert := range certs {
+		bundle.DER = append(bundle.DER, cert.Raw)
+	}
+	return bundle
+}
+
+// Field returns the certificates of a base64 field such as caBundle; nil if it is empty. What is
+// not base64 of PEM, or of blank space, was redacted or is yet to be filled in.
+func Field(text string, at evidence.Source) *evidence.Bundle {
+	if text == "" {
+		return nil
+	}
+	data, ok := Base64(text)
+	if bundle := Certs(data, at); bundle != nil {
+		return bundle
+	}
+	blank := ok && len(bytes.TrimSpace(data)) == 0
+	return &evidence.Bundle{Source: at, Unknown: !blank}
+}
+
+// Base64 decodes text that YAML may have folded over several lines.
+func Base64(text string) ([]byte, bool) {
+	data, err := base64.StdEncoding.DecodeString(strings.ReplaceAll(text, " ", ""))
+	if err != nil {
+		return nil, false
+	}
+	return data, true
+}
+
+// HasPEM reports whether data holds the start of a PEM block, plain or in base64.
+func HasPEM(data []byte) bool {
+	return bytes.Contains(data, begin) || bytes.HasPrefix(bytes.TrimSpace(data), beginBase64)
+}
+
+func publicKey(der []byte) crypto.PublicKey {
+	if key, err := x509.ParsePKIXPublicKey(der); err == nil {
+		return key
+	}
+	if key, err := x509.ParsePKCS1PublicKey(der); err == nil {
+		return key
+	}
+	return nil
+}
+
+func publicHalf(der []byte) crypto.PublicKey {
+	if key, err := x509.ParseECPrivateKey(der); err == nil {
+		return key.Public()
+	}
+	if key, err := x509.ParsePKCS1PrivateKey(der); err == nil {
+		return key.Public()
+	}
+	key, _ := x509.ParsePKCS8PrivateKey(der)
+	if signer, ok := key.(crypto.Signer); ok {
+		return signer.Public()
+	}
+	return nil
+}
+
+func appendID(ids []evidence.KeyID, key crypto.PublicKey) []evidence.KeyID {
+	der, err := x509.MarshalPKIXPublicKey(key)
+	if err != nil {
+		return ids
+	}
+	return append(ids, sha256.Sum256(der))
+}

@@ -1,0 +1,69 @@
+// Package systemd reads units and environment files. It does not use go-systemd, whose parser
+// reports no line numbers and refuses the long lines that kubelet units have.
+package systemd
+
+import (
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/load/pki"
+)
+
+// Unit returns the settings of a unit that decide how its program starts, or nil if text has no
+// [Service] section. Its first line is at.Line.
+func Unit(text string, at evidence.Source) *evidence.Unit {
+	if !strings.Contains(text, "[Service]") {
+		return nil
+	}
+	var unit *evidence.Unit
+	inService := false
+	for _, lines := range logicalLines(text, at) {
+		first := strings.TrimSpace(lines[0].Text)
+		if strings.HasPrefix(first, "[") {
+			if inService = first == "[Service]"; inService && unit == nil {
+				unit = &evidence.Unit{}
+			}
+			continue
+		}
+		key, value, _ := strings.Cut(first, "=")
+		key = strings.TrimSpace(key)
+		if inService && (key == "ExecStart" || key == "Environment" || key == "EnvironmentFile") {
+			lines[0].Text = value
+			unit.Settings = append(unit.Settings, evidence.UnitSetting{Key: key, Words: withhold(evidence.SplitWords(lines...))})
+		}
+	}
+	return unit
+}
+
+// logicalLines groups the lines that backslashes join, and drops comments, also between them.
+func logicalLines(text string, at evidence.Source) [][]evidence.Value {
+	var groups [][]evidence.Value
+	continued := false
+	for line := range strings.Lines(text) {
+		here := at
+		at.Line++
+		line = strings.TrimSpace(line)
+		if isComment(line) || line == "" && !continued {
+			continue
+		}
+		if !continued {
+			groups = append(groups, nil)
+		}
+		line, continued = strings.CutSuffix(line, `\`)
+		groups[len(groups)-1] = append(groups[len(groups)-1], evidence.Value{Text: line, Source: here})
+	}
+	return groups
+}
+
+func isComment(line string) bool { return strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") }
+
+func withhold(words []evidence.Value) []evidence.Value {
+	for i, word := range words {
+		if name, value, joined := strings.Cut(word.Text, "="); joined {
+			words[i].Text = name + "=" + pki.Withhold(name, value)
+		} else if i > 0 && strings.HasPrefix(words[i-1].Text, "--") && !strings.Contains(words[i-1].Text, "=") {
+			words[i].Text = pki.Withhold(words[i-1].Text, word.Text)
+		}
+	}
+	return words
+}

@@ -1,0 +1,55 @@
+package load
+
+import (
+	"bytes"
+	"regexp"
+	"sync"
+)
+
+const renderFirst = "a Helm template, not a manifest; render it first: helm template CHART | nodetrust check -"
+
+// An action that stands where YAML expects a key or a value, and so is not inside quotes.
+var templateAction = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(- )?([\w./-]+:\s+)?\{\{(-\s|\s*(/\*|define |if |with |range |include |template |toYaml |[^}]*\.(Values|Release|Chart|Capabilities)\b))`)
+})
+
+var blockScalar = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[:-]\s+[|>][+\d-]*\s*$`) })
+
+// templateLine returns the line that shows text to be a Helm template, or 0. Templates can be valid
+// YAML, while ConfigMaps hold other programs' templates in their strings.
+func templateLine(text []byte) int {
+	if !bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("resourceVersion:")) {
+		return 0
+	}
+	number, stringDeeperThan := 0, -1
+	for line := range bytes.Lines(text) {
+		number++
+		content := bytes.TrimLeft(line, " ")
+		indent := len(line) - len(content)
+		if len(bytes.TrimSpace(content)) == 0 || stringDeeperThan >= 0 && indent > stringDeeperThan {
+			continue
+		}
+		stringDeeperThan = -1
+		if bytes.Contains(line, []byte("{{")) && templateAction().Match(line) {
+			return number
+		}
+		if bytes.ContainsAny(line, "|>") && blockScalar().Match(line) || opensQuote(line) {
+			stringDeeperThan = indent
+		}
+	}
+	return 0
+}
+
+// opensQuote reports whether a quoted value starts on the line, and so may go on below it.
+func opensQuote(line []byte) bool {
+	return bytes.Contains(line, []byte(`: "`)) || bytes.Contains(line, []byte(`: '`))
+}
+
+func lineAt(text []byte, number int) []byte {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return line
+		}
+	}
+	return nil
+}

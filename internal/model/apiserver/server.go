@@ -1,0 +1,165 @@
+// Package apiserver models kube-apiserver: where it runs, and which certificate it presents to whom.
+package apiserver
+
+import (
+	"crypto/x509"
+	"path"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/container"
+	"nodetrust/internal/model/kubelet"
+)
+
+// Server is one instance of the API server.
+type Server struct {
+	// Name is its host's, or else its pod's.
+	Name string
+	Host *evidence.Host // may be nil
+	// Program is nil where no pod shows it: on k3s, or when only its certificates were given. Then
+	// a flag that is absent is unknown.
+	Program *container.Program
+	// Rancher is set where k3s or RKE2 runs it.
+	Rancher *kubelet.Kubelet
+	Flags   evidence.Flags
+	Env     evidence.Env
+	Certs
+	// Hosted is set for a server that runs as a workload of one cluster and serves another.
+	Hosted bool
+}
+
+// All returns every API server in the evidence.
+var All = evidence.Derive(func(ev *evidence.Evidence) []*Server {
+	var servers []*Server
+	for _, program := range container.Running(ev, "kube-apiserver") {
+		servers = append(servers, fromPod(program))
+	}
+	for _, k := range kubelet.All(ev) {
+		i := slices.IndexFunc(servers, func(s *Server) bool { return s.Host == k.Host })
+		switch {
+		case !k.Distro.Rancher():
+		case i >= 0:
+			servers[i].Rancher = k
+		case !strings.HasSuffix(k.UnitName(), "-agent"):
+			servers = append(servers, fromRancher(k))
+		}
+	}
+	for _, host := range ev.Hosts {
+		if !slices.ContainsFunc(servers, func(s *Server) bool { return s.Host == host }) {
+			servers = appendBare(servers, host, host.Open("/etc/kubernetes/pki/apiserver.crt"))
+		}
+	}
+	if len(servers) == 0 {
+		for _, file := range ev.Files {
+			if file.Host.Loose && isServingCert(file.Certs.Leaf()) && !file.IsBackup() {
+				servers = appendBare(servers, ev.Loose, file)
+			}
+		}
+	}
+	return servers
+})
+
+// Own returns the API servers of the cluster itself, without those that it hosts for others.
+func Own(ev *evidence.Evidence) []*Server {
+	return slices.DeleteFunc(slices.Clone(All(ev)), func(s *Server) bool { return s.Hosted })
+}
+
+func fromPod(program container.Program) *Server {
+	s := &Server{Name: program.Where(), Host: program.Host, Program: &program, Flags: program.Flags, Env: program.Container.Env}
+	if config := program.Datum(s.Flags.Get("openshift-config").Text); config != nil {
+		s.Flags = slices.Concat(config.APIServer, s.Flags)
+	}
+	s.Hosted = program.Pod.Host == nil && !slices.Contains([]string{"", "kube-system", "openshift-kube-apiserver"}, program.Pod.Namespace)
+	s.readCerts()
+	return s
+}
+
+// fromRancher returns the server that k3s runs inside itself.
+func fromRancher(k *kubelet.Kubelet) *Server {
+	s := &Server{Name: k.Host.Name(), Host: k.Host, Rancher: k, Env: k.Env}
+	for _, f := range [...]struct{ flag, file string }{
+		{"tls-cert-file", "serving-kube-apiserver.crt"}, {"client-ca-file", "client-ca.crt"}, {"kubelet-certificate-authority", "server-ca.crt"},
+	} {
+		s.Flags = append(s.Flags, evidence.Flag{Name: f.flag, Value: evidence.Value{Text: path.Join(k.DataDir(), "server/tls", f.file)}})
+	}
+	for _, arg := range k.Rancher.All("kube-apiserver-arg") {
+		arg.Text = "--" + strings.TrimLeft(arg.Text, "-")
+		s.Flags = append(s.Flags, evidence.ParseFlags([]evidence.Value{arg})...)
+	}
+	s.readCerts()
+	return s
+}
+
+// appendBare adds a server of which only the default certificate is known.
+func appendBare(servers []*Server, host *evidence.Host, cert *evidence.File) []*Server {
+	if cert == nil || !cert.Certs.Usable() {
+		return servers
+	}
+	s := &Server{Name: host.Name(), Host: host, Flags: evidence.Flags{{Name: "client-ca-file", Value: evidence.Value{Text: "/etc/kubernetes/pki/ca.crt"}}}}
+	s.Default = &Cert{Chain: cert.Certs, File: evidence.Value{Text: cert.HostPath, Source: cert.Certs.Source}}
+	if host.Loose {
+		s.Name, s.Default.File.Text, s.Flags = "the control plane", cert.Path, nil
+	}
+	return append(servers, s)
+}
+
+// isServingCert knows the API server's certificate by the name of its Service.
+func isServingCert(cert *x509.Certificate) bool {
+	return cert != nil && !cert.IsCA && slices.Contains(cert.DNSNames, "kubernetes.default.svc")
+}
+
+func (s *Server) readCerts() {
+	file := s.Flags.Get("tls-cert-file")
+	s.Default = &Cert{Chain: s.certsAt(file.Text), File: file}
+	for _, flag := range s.Flags.All("tls-sni-cert-key") {
+		pair, names, _ := strings.Cut(flag.Text, ":")
+		certFile, _, _ := strings.Cut(pair, ",")
+		cert := &Cert{Named: true, File: evidence.Value{Text: strings.TrimSpace(certFile), Source: flag.Source}}
+		cert.Chain = s.certsAt(cert.File.Text)
+		for name := range strings.SplitSeq(names, ",") {
+			if name = strings.TrimSpace(name); name != "" {
+				cert.Names = append(cert.Names, name)
+			}
+		}
+		s.Named = append(s.Named, cert)
+	}
+}
+
+// FlagCerts returns the certificates in the file that a flag names, or nil.
+func (s *Server) FlagCerts(flag string) *evidence.Bundle { return s.certsAt(s.Flags.Get(flag).Text) }
+
+func (s *Server) certsAt(at string) *evidence.Bundle {
+	if s.Program != nil {
+		return s.Program.Certs(at)
+	}
+	if file := s.Host.Open(at); file != nil {
+		return file.Certs
+	}
+	return nil
+}
+
+// Source is a place that stands for the server.
+func (s *Server) Source() evidence.Source {
+	if s.Program != nil {
+		return s.Program.Container.Source
+	}
+	return s.Default.Where()
+}
+
+// Where is the flag that names the certificate, or else the certificate itself.
+func (c *Cert) Where() evidence.Source {
+	if c.Chain == nil {
+		return c.File.Source
+	}
+	return c.File.Or(c.Chain.Source)
+}
+
+// Address is the IP that the server advertises, or "".
+func (s *Server) Address() string {
+	address := s.Flags.Get("advertise-address")
+	if s.Program != nil && !address.Usable() {
+		return s.Program.Pod.IP
+	}
+	return address.Text
+}

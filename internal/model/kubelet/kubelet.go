@@ -1,0 +1,140 @@
+// Package kubelet models how a kubelet starts: with which flags, name, kubeconfig and credential.
+package kubelet
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/cloudname"
+	"nodetrust/internal/model/service"
+)
+
+// Kubelet is the kubelet of one host.
+type Kubelet struct {
+	Host   *evidence.Host
+	Distro Distro
+	// Service is how systemd starts it, or starts the k3s or RKE2 that runs it.
+	Service service.Start
+	// Env is the environment that it runs in.
+	Env evidence.Env
+	// Flags is its configuration files as flags, then its command line; so the last one wins.
+	Flags evidence.Flags
+	// Rancher is the flags and config.yaml of k3s or RKE2 itself.
+	Rancher evidence.Flags
+	// Unseen is a file that is not in the evidence and may well set flags; "" if there is none.
+	Unseen string
+
+	// Name is the node's name and where it comes from. Its text is "" if the evidence does not tell.
+	Name evidence.Value
+	// Overridden is set when a flag gives the name, not the hostname.
+	Overridden bool
+
+	// Kubeconfig and Bootstrap are nil when the files are not in the evidence.
+	Kubeconfig, Bootstrap *evidence.Kubeconfig
+}
+
+// All returns the kubelet of each host that shows a sign of one.
+var All = evidence.Derive(func(ev *evidence.Evidence) []*Kubelet {
+	var all []*Kubelet
+	for _, host := range ev.Hosts {
+		if k := on(host); k != nil {
+			all = append(all, k)
+		}
+	}
+	if k := on(ev.Loose); k != nil && len(all) == 0 {
+		all = append(all, k)
+	}
+	return all
+})
+
+func on(host *evidence.Host) *Kubelet {
+	k := &Kubelet{Host: host, Distro: distroOf(host)}
+	commandLine, shown := k.commandLine()
+	k.Flags = append(k.configFiles(commandLine), commandLine...)
+	k.Kubeconfig, k.Bootstrap = k.kubeconfig("kubeconfig"), k.kubeconfig("bootstrap-kubeconfig")
+	if !shown && k.Kubeconfig == nil && k.Bootstrap == nil && k.Open("config") == nil && k.Stored("client") == nil {
+		return nil
+	}
+	k.Name = k.Flags.Get("hostname-override")
+	k.Overridden = strings.TrimSpace(k.Name.Text) != ""
+	// A static hostname of localhost gives way to the one that DHCP sends.
+	if !k.Overridden && (host.Whole || !cloudname.IsLocalhost(host.Hostname.Text)) {
+		k.Name = host.Hostname
+	}
+	if k.Name.Text = cloudname.FromHostname(k.Name.Text); evidence.Placeholder(k.Name.Text) {
+		k.Name.Text = ""
+	}
+	return k
+}
+
+// configFiles returns --config, then the files of --config-dir, as flags.
+func (k *Kubelet) configFiles(commandLine evidence.Flags) evidence.Flags {
+	files := []*evidence.File{k.Host.Open(commandLine.Get("config").Text)}
+	if dir := commandLine.Get("config-dir").Text; dir != "" {
+		for _, entry := range k.Host.List(dir) {
+			if strings.HasSuffix(entry.HostPath, ".conf") {
+				files = append(files, k.Host.Open(entry.HostPath))
+			}
+		}
+	}
+	var flags evidence.Flags
+	for _, file := range files {
+		if file != nil && file.Kubelet != nil {
+			flags = append(flags, file.Kubelet.Settings...)
+		}
+	}
+	return flags
+}
+
+func (k *Kubelet) kubeconfig(flag string) *evidence.Kubeconfig {
+	if file := k.Open(flag); file != nil {
+		return file.Kubeconfig
+	}
+	return nil
+}
+
+// Open returns the file that a flag names, or nil.
+func (k *Kubelet) Open(flag string) *evidence.File { return k.Host.Open(k.Flags.Get(flag).Text) }
+
+// Subject is what a report calls the node.
+func (k *Kubelet) Subject() string {
+	if k.Host.Loose {
+		return cmp.Or(k.Name.Text, "the node")
+	}
+	return cmp.Or(k.Name.Text, k.Host.Name())
+}
+
+// Node returns its Node, or nil if that is not in the evidence.
+func (k *Kubelet) Node(ev *evidence.Evidence) *evidence.Node {
+	if k.Name.Text == "" {
+		return nil
+	}
+	return ev.Nodes.Get("", k.Name.Text)
+}
+
+// CertDir is where it keeps its certificates.
+func (k *Kubelet) CertDir() string { return cmp.Or(k.Flags.Get("cert-dir").Text, "/var/lib/kubelet/pki") }
+
+// StoredPath is the link to its present "client" or "server" certificate.
+func (k *Kubelet) StoredPath(use string) string { return path.Join(k.CertDir(), "kubelet-"+use+"-current.pem") }
+
+// Stored returns the "client" or "server" certificate that rotation has stored, or nil.
+func (k *Kubelet) Stored(use string) *evidence.Bundle {
+	if file := k.Host.Open(k.StoredPath(use)); file != nil && file.Certs.Usable() {
+		return file.Certs
+	}
+	return nil
+}
+
+// Restart is the command that restarts it.
+func (k *Kubelet) Restart() string { return "systemctl restart " + k.UnitName() }
+
+// UnitName is the systemd unit that runs it, without ".service".
+func (k *Kubelet) UnitName() string {
+	if k.Distro.Rancher() {
+		return rancherUnit(k.Host, k.Distro)
+	}
+	return "kubelet"
+}

@@ -1,0 +1,81 @@
+package kubelet
+
+import (
+	"strings"
+	"time"
+
+	"nodetrust/internal/evidence"
+)
+
+// Login is how a kubelet that starts at some time introduces itself to the API server.
+type Login struct {
+	// Config is the kubeconfig that it dials with; nil if there is none in the evidence.
+	Config *evidence.Kubeconfig
+	// Bootstraps is set when that is the bootstrap kubeconfig.
+	Bootstraps bool
+	// Cert is the client certificate that it presents; nil for a token or a plugin, or if unknown.
+	Cert *evidence.Bundle
+	// Expired is the certificate that made it give up its own kubeconfig.
+	Expired *evidence.Bundle
+}
+
+// Rotates reports whether it renews its client certificate. Where its configuration is not in the
+// evidence, the layouts that use a bootstrap kubeconfig are known to.
+func (k *Kubelet) Rotates() bool {
+	return k.Flags.Bool("rotate-certificates", k.Open("config") == nil && (k.Distro == Kubeadm || k.Distro == OpenShift))
+}
+
+// Login follows the kubelet's start-up. Its own kubeconfig is used as long as the certificate in it
+// has not expired; neither that certificate's name nor its issuer is checked.
+func (k *Kubelet) Login(ev *evidence.Evidence, now time.Time) Login {
+	own := Login{Config: k.Kubeconfig}
+	if k.Kubeconfig != nil && k.Kubeconfig.Cert().Usable() {
+		own.Cert = k.Kubeconfig.Cert()
+	}
+	stored := k.Stored("client")
+	if k.Kubeconfig == nil {
+		own.Cert = stored
+	}
+	login := own
+	switch {
+	case k.Flags.Get("bootstrap-kubeconfig").Text == "":
+	case expired(own.Cert, now):
+		login = Login{Config: k.Bootstrap, Bootstraps: true, Expired: own.Cert}
+	case k.Bootstrap != nil && (k.Kubeconfig == nil || own.Cert == nil && !k.ready(ev)):
+		// Its own kubeconfig is written before the certificate exists, so that proves no join.
+		login = Login{Config: k.Bootstrap, Bootstraps: true}
+	}
+	if login.Bootstraps && login.Config != nil && login.Config.Cert().Usable() {
+		login.Cert = login.Config.Cert()
+	}
+	// With rotation, a stored certificate takes the place of any other.
+	if login.Config != nil && stored != nil && k.Rotates() && !expired(stored, now) {
+		login.Cert = stored
+	}
+	return login
+}
+
+// UsesToken reports whether the kubelet depends on the token of its bootstrap kubeconfig.
+func (l Login) UsesToken() bool {
+	return l.Bootstraps && l.Cert == nil && l.Config != nil && l.Config.Token != nil
+}
+
+// NodeName returns the node that the certificate names, or "".
+func (l Login) NodeName() string {
+	if l.Cert == nil {
+		return ""
+	}
+	if name, ok := strings.CutPrefix(l.Cert.Leaf().Subject.CommonName, "system:node:"); ok {
+		return name
+	}
+	return ""
+}
+
+func (k *Kubelet) ready(ev *evidence.Evidence) bool {
+	node := k.Node(ev)
+	return node != nil && node.Conditions.Is("Ready")
+}
+
+func expired(cert *evidence.Bundle, now time.Time) bool {
+	return cert != nil && now.After(cert.Leaf().NotAfter)
+}
