@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"nodetrust/internal/report"
 )
 
 // Exit statuses, shared by all commands.
@@ -35,6 +39,7 @@ func failed(err error) error { return &exitError{status: statusFailed, err: err}
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	err := newRootCommand().ExecuteContext(ctx)
 	if err == nil {
@@ -45,18 +50,47 @@ func Main() int {
 		status, err = exit.status, exit.err
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "nodetrust:", err)
+		lines := strings.Split(err.Error(), "\n")
+		for i, line := range lines {
+			lines[i] = report.Clean(line) // errors quote file names
+		}
+		fmt.Fprintln(os.Stderr, "nodetrust:", strings.Join(lines, "\n"))
 	}
 	return status
 }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "nodetrust",
-		Short:         "Get Kubernetes nodes to join, and learn why when they don't",
+		Use:   "nodetrust",
+		Short: "Get Kubernetes nodes to join, and learn why when they don't",
+		Long: `A node's way into a cluster is a chain of names and certificates that one side
+presents and the other must accept. nodetrust reads both sides, works out what
+the real programs will do, names the root cause with file and line, and repairs it.`,
+		Example: `  nodetrust demo                      # five real failures, found and repaired
+  sudo nodetrust check --host         # on the node that will not join
+  nodetrust check cp-1/ worker-1/     # or on copies of the hosts' files
+  nodetrust fix cp-1/ worker-1/       # show the repair; --write applies it
+  nodetrust explain "x509: certificate signed by unknown authority"`,
+		Version:       versionString(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newApproverCommand(), newNodeNameCommand())
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl nodetrust"}
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
+	})
+	addGroup(root, "Diagnose and repair:", newCheckCommand(), newFixCommand(), newExplainCommand(), newCollectCommand())
+	addGroup(root, "Prevent:", newApproverCommand(), newNodeNameCommand())
+	root.AddCommand(newVersionCommand())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }

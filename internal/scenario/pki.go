@@ -43,7 +43,9 @@ func (s *Scenario) declare(request bool, line string) {
 		}
 	}
 	// It keeps its place among the others, unless it now needs an issuer that comes later.
-	position := func(name string) int { return slices.IndexFunc(s.pki, func(o declaration) bool { return o.name == name }) }
+	position := func(name string) int {
+		return slices.IndexFunc(s.pki, func(o declaration) bool { return o.name == name })
+	}
 	old := position(d.name)
 	if old >= 0 && max(position(d.options["issuer"]), position(d.options["key"])) < old {
 		s.pki[old] = d

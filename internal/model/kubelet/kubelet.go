@@ -115,10 +115,14 @@ func (k *Kubelet) Node(ev *evidence.Evidence) *evidence.Node {
 }
 
 // CertDir is where it keeps its certificates.
-func (k *Kubelet) CertDir() string { return cmp.Or(k.Flags.Get("cert-dir").Text, "/var/lib/kubelet/pki") }
+func (k *Kubelet) CertDir() string {
+	return cmp.Or(k.Flags.Get("cert-dir").Text, "/var/lib/kubelet/pki")
+}
 
 // StoredPath is the link to its present "client" or "server" certificate.
-func (k *Kubelet) StoredPath(use string) string { return path.Join(k.CertDir(), "kubelet-"+use+"-current.pem") }
+func (k *Kubelet) StoredPath(use string) string {
+	return path.Join(k.CertDir(), "kubelet-"+use+"-current.pem")
+}
 
 // Stored returns the "client" or "server" certificate that rotation has stored, or nil.
 func (k *Kubelet) Stored(use string) *evidence.Bundle {

@@ -16,7 +16,9 @@ func rancherUnit(host *evidence.Host, d Distro) string {
 		server, agent = "rke2-server", "rke2-agent"
 	}
 	has := func(unit string) bool { return len(service.Units(host, unit+".service")) > 0 }
-	enabled := func(unit string) bool { return host.Entry("/etc/systemd/system/multi-user.target.wants/"+unit+".service") != nil }
+	enabled := func(unit string) bool {
+		return host.Entry("/etc/systemd/system/multi-user.target.wants/"+unit+".service") != nil
+	}
 	config := rancherConfig(host, d)
 	switch {
 	case enabled(server) != enabled(agent):
