@@ -9,6 +9,7 @@ type arena struct {
 	used   int    // blocks begun
 	free   []Node // the rest of the last block begun
 	count  int    // nodes in the blocks begun
+	base   int    // count when the current document began
 	text   []byte // scalars that differ from their source
 }
 
@@ -37,8 +38,11 @@ func (a *arena) grow() {
 }
 
 func (a *arena) reset() {
-	a.used, a.count, a.free, a.text = 0, 0, nil, a.text[:0]
+	a.used, a.count, a.base, a.free, a.text = 0, 0, 0, nil, a.text[:0]
 }
+
+// full reports whether a document has passed the limit on its values.
+func (a *arena) full() bool { return a.count-a.base > maxNodes+lastBlock }
 
 // textSince returns the text that was appended from offset start on.
 func (a *arena) textSince(start int) string { return asString(a.text[start:]) }

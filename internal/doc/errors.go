@@ -10,3 +10,27 @@ type SyntaxError struct {
 }
 
 func (e *SyntaxError) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Msg) }
+
+// The limits hold for one document or list item, so a list may be of any length. The API server
+// stores no object above 1.5 MiB. docs/input.md lists them.
+const (
+	maxSize      = 32 << 20
+	maxNodes     = 1_000_000
+	maxYAMLMarks = 400_000 // yaml.v3 needs ten times our memory for a node
+	maxDepth     = 1000
+	// Aliases may stand for freeAliased nodes plus aliasRatio for each byte of text, up to maxNodes.
+	freeAliased = 20_000
+	aliasRatio  = 20
+	maxHeld     = 192 << 20 // of one list, until its kind is known or for its anchors
+	maxBad      = 1000
+)
+
+var (
+	tooLarge   = fmt.Sprintf("one document or list item is larger than the limit of %d MiB", maxSize>>20)
+	tooMany    = fmt.Sprintf("one document or list item has more values than the limit of %d", maxNodes)
+	tooManyFor = fmt.Sprintf("too many values for YAML in this style (the limit is about %d); save it with -o json or -o yaml", maxYAMLMarks)
+	tooDeep    = fmt.Sprintf("values are nested deeper than the limit of %d", maxDepth)
+	tooAliased = "aliases expand to far more than the document itself"
+	tooHeld    = fmt.Sprintf("more than %d MiB of a list's items depend on its anchors or on a kind that comes after them", maxHeld>>20)
+	tooBad     = fmt.Sprintf("gave up after %d documents that cannot be read", maxBad)
+)

@@ -1,13 +1,9 @@
 package doc
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"io"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
+	"math"
+	"runtime"
 )
 
 // Item is a Kubernetes object, or a document that is none.
@@ -22,114 +18,111 @@ type Item struct {
 type ListEnd struct {
 	APIVersion, Kind string // as written: "List", "PodList"
 	Line             int
-	Continued        bool // metadata.continue is set: the list is one page of several
+	// Continued says that the list is not whole: metadata.continue is set, or an item was bad.
+	Continued bool
 }
 
 // Scanner streams the items of YAML or JSON documents. Lists are flattened.
 type Scanner[T any] struct {
-	// Wanted is optional. An item that it declines may come without its Node.
+	// Wanted is optional, and runs on all cores. An item that it declines may come without its Node.
 	Wanted func(apiVersion, kind string) bool
 	// Decode runs on all cores. The Node is valid only during the call.
 	Decode func(Item) T
-	// Emit gets the results one at a time, in file order.
+	// Emit gets the results one at a time, in file order, on the goroutine that called Scan.
 	Emit func(T)
-	// EndList follows the last Emit of each list.
+	// EndList follows the last Emit of each list that is not cut off.
 	EndList func(ListEnd)
 	// Bad gets each document or item that cannot be read. The rest is still read.
 	Bad func(*SyntaxError)
 }
 
-// Parse returns all documents of a small YAML or JSON text.
+// Parse returns the documents of a small YAML or JSON text, without the empty ones. Its error is a
+// *SyntaxError.
 func Parse(data []byte) ([]*Node, error) {
-	docs, err := parse(data, 1)
-	if err != nil {
-		return nil, err
+	if len(data) > maxSize {
+		return nil, &SyntaxError{1, tooLarge}
+	}
+	s := splitter{memorySource(string(data), 1, 1), math.MaxInt}
+	s.split()
+	var docs []*Node
+	a := new(arena)
+	for _, p := range s.pieces {
+		n, err := p.parse(a, anchors{}, true)
+		if err != nil {
+			return nil, err
+		}
+		if a.count > 2*maxNodes {
+			return nil, &SyntaxError{p.line, tooMany}
+		}
+		if !n.IsNull() {
+			docs = append(docs, n)
+		}
 	}
 	return docs, nil
 }
 
-func parse(data []byte, line int) (docs []*Node, _ *SyntaxError) {
-	if dec := json.NewDecoder(bytes.NewReader(data)); dec.Decode(new(json.RawMessage)) == nil {
-		if rest := data[dec.InputOffset():]; len(bytes.TrimSpace(rest)) > 0 && bytes.IndexByte([]byte("{["), bytes.TrimSpace(rest)[0]) >= 0 {
-			head := data[:dec.InputOffset()]
-			docs, _ = parse(head, line)
-			more, err := parse(rest, line+bytes.Count(head, []byte("\n")))
-			return append(docs, more...), err
-		}
+// Scan reads r, whose first line has the number firstLine. It fails only on I/O, and with a
+// *SyntaxError on a limit that keeps it from reading on.
+func (s Scanner[T]) Scan(r io.Reader, firstLine int) error { return s.scan(r, firstLine, batchSize/2) }
+
+func (s Scanner[T]) scan(r io.Reader, firstLine, wholeUpTo int) error {
+	p := pipeline[T]{emitter: emitter[T]{Scanner: &s}}
+	in := splitter{source{r: r, line: firstLine, col: 1, send: p.send}, wholeUpTo}
+	in.split()
+	p.finish(in.batch)
+	if p.err == nil && in.failed() {
+		return in.err
 	}
-	dec := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		var y yaml.Node
-		if err := dec.Decode(&y); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return docs, &SyntaxError{line, "not valid YAML"}
-		}
-		if n := convert(new(arena), y.Content[0], line-1); !n.IsNull() {
-			docs = append(docs, n)
-		}
-	}
+	return p.err
 }
 
-func convert(a *arena, y *yaml.Node, offset int) *Node {
-	c := children{parent: a.node(Scalar, y.Line+offset, y.Column)}
-	switch y.Kind {
-	case yaml.MappingNode:
-		c.parent.Kind = Map
-		for i := 0; i < len(y.Content); i += 2 {
-			c.set(y.Content[i].Value, y.Content[i].Line+offset, convert(a, y.Content[i+1], offset))
-		}
-	case yaml.SequenceNode:
-		c.parent.Kind = List
-		for _, item := range y.Content {
-			c.add(convert(a, item, offset))
-		}
-	default:
-		c.parent.text = y.Value
-		if y.Style == yaml.LiteralStyle {
-			c.parent.style = literal
-		} else if y.Style != 0 {
-			c.parent.style = quoted
-		} else if isNullWord(y.Value) {
-			c.parent.Kind = Null
-		}
-	}
-	return c.endMap()
+// pipeline decodes batches on other cores while the caller's splits and emits.
+type pipeline[T any] struct {
+	emitter[T]
+	running []*job[T] // oldest first
 }
 
-// Scan reads r, whose first line has the number firstLine. It fails only on I/O and on limits.
-func (s Scanner[T]) Scan(r io.Reader, firstLine int) error {
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return err
-	}
-	docs, bad := parse(data, firstLine)
-	for _, n := range docs {
-		s.flatten(Item{Node: n})
-	}
-	if bad != nil && s.Bad != nil {
-		s.Bad(bad)
-	}
-	return nil
+type job[T any] struct {
+	batch
+	arena
+	events []event[T]
+	done   chan struct{}
 }
 
-func (s Scanner[T]) flatten(it Item) {
-	n := it.Node
-	if kind := n.Get("kind").Str(); kind != "" {
-		it.APIVersion, it.Kind = n.Get("apiVersion").Str(), kind
+// send starts to decode b. Once enough are under way, it emits the oldest and returns its memory.
+func (p *pipeline[T]) send(b batch) (batch, error) {
+	if cap(b.buf) > 4*batchSize { // one at a time, to bound the memory
+		p.finish(b)
+		return batch{}, p.err
 	}
-	items := n.Get("items")
-	if n.child(List).Get("kind") != nil {
-		items, it.Kind = n, "List"
+	j := new(job[T])
+	if len(p.running) >= min(2*runtime.GOMAXPROCS(0), 12) {
+		j = p.retire()
 	}
-	if items == nil || !strings.HasSuffix(it.Kind, "List") {
-		s.Emit(s.Decode(it))
-		return
+	spare := batch{j.buf[:0], j.pieces[:0]}
+	j.batch, j.done = b, make(chan struct{})
+	p.running = append(p.running, j)
+	go func() {
+		defer close(j.done)
+		j.events = p.decode(j.events[:0], &j.arena, j.pieces)
+	}()
+	return spare, p.err
+}
+
+func (p *pipeline[T]) retire() *job[T] {
+	j := p.running[0]
+	p.running = p.running[1:]
+	<-j.done
+	p.emit(j.events)
+	return j
+}
+
+// finish emits all that is under way, and then last. A small input needs nothing else.
+func (p *pipeline[T]) finish(last batch) {
+	for len(p.running) > 0 {
+		p.retire()
 	}
-	for item := range items.Items() {
-		s.flatten(Item{item, it.APIVersion, strings.TrimSuffix(it.Kind, "List"), true})
-	}
-	if s.EndList != nil {
-		s.EndList(ListEnd{it.APIVersion, it.Kind, int(n.Line), n.Get("metadata", "continue").view() != ""})
+	if p.err == nil {
+		p.emit(p.decode(nil, new(arena), last.pieces))
 	}
 }
