@@ -1,0 +1,209 @@
+package repair
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+	"sync"
+
+	"nodetrust/internal/report"
+)
+
+const mask = "<hidden>"
+
+// line is a line of a file as a diff may show it.
+type line struct {
+	text   string // with its break
+	masked bool
+}
+
+// secretPatterns err on the side of hiding: a line that is wrongly hidden only shortens the context.
+// The first group of each is what stays.
+type secretPatterns struct {
+	named, secretName, opens, data, blob *regexp.Regexp
+	shaped                               []*regexp.Regexp
+}
+
+var patterns = sync.OnceValue(func() secretPatterns {
+	const (
+		name = `[\w.-]*(?:key-data|[._-]key|privatekey|certificatekey|apikey|accesskey|token|token-secret|secret|password|passwd|passphrase|credentials?)`
+		// A quote may be escaped, as in JSON inside a string.
+		quote = `(?:\\*["'])?`
+		value = `(?:\\+"[^"]*"|"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\r\n"'{\[][^\r\n"',}]*)`
+	)
+	return secretPatterns{
+		named:      regexp.MustCompile(`(?i)(` + name + quote + `(?::[ \t]*|=)|--` + name + ` +)` + value),
+		secretName: regexp.MustCompile(`(?i)(?:name` + quote + `: *` + quote + name + `|--` + name + `)` + quote + `,?\s*$`),
+		opens:      regexp.MustCompile(`(?i)` + name + quote + `:`),
+		data:       regexp.MustCompile(`^[\s-]*"?(?:data|stringData)"?:`),
+		blob:       regexp.MustCompile(`[A-Za-z0-9+/]{40,}`),
+		shaped: []*regexp.Regexp{
+			regexp.MustCompile(`(-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----).+?(?:-----END [A-Z0-9 ]*-----|$)`),
+			regexp.MustCompile(`(\b[a-z0-9]{6}\.|\\n[a-z0-9]{6}\.)[a-z0-9]{16}\b`), // a bootstrap token
+			regexp.MustCompile(`(eyJ)[\w-]{8,}\.[\w.-]{8,}`),                       // a JWT
+			regexp.MustCompile(`(K10[0-9a-f]{64}::)[^\s"']+`),                      // k3s and RKE2
+			regexp.MustCompile(`(?i)(bearer +|sha256~|k8s-aws-v1\.)[^\s"']+`),
+			regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(?:@)`), // as in HTTP_PROXY, beside NO_PROXY
+			regexp.MustCompile(`(?i)(name` + quote + `: *` + quote + name + quote + `, *` + quote + `value` + quote + `: *)` + value),
+		},
+	}
+})
+
+// concealed is the lines of a file. They are judged one by one, since a diff needs few of them.
+type concealed []string
+
+// reach is how far up a line's surroundings are searched. It is longer than any key.
+const reach = 400
+
+// at returns a line with its secrets and control characters masked.
+func (c concealed) at(i int) line {
+	text := strings.TrimSuffix(strings.TrimSuffix(c[i], "\n"), "\r")
+	shown := maskWithin(text)
+	if c.isSecretValue(i) {
+		shown = maskWhole(text)
+	}
+	cells := strings.Split(shown, "\t")
+	for j := range cells {
+		cells[j] = report.Clean(cells[j])
+	}
+	shown = strings.Join(cells, "\t")
+	end := c[i][len(text):]
+	if end == "\r" {
+		shown, end = shown+`\r`, ""
+	}
+	return line{shown + end, shown != text}
+}
+
+// maskWithin hides what a line shows to be secret by itself.
+func maskWithin(text string) string {
+	p := patterns()
+	text = p.blob.ReplaceAllStringFunc(text, func(blob string) string {
+		if holdsSecret(blob) {
+			return mask
+		}
+		return blob
+	})
+	for _, shape := range p.shaped {
+		text = shape.ReplaceAllString(text, "${1}"+mask)
+	}
+	return p.named.ReplaceAllStringFunc(text, func(match string) string {
+		name := p.named.FindStringSubmatch(match)[1]
+		if isHarmless(strings.Trim(match[len(name):], ` "'\`)) {
+			return match
+		}
+		return name + mask
+	})
+}
+
+// isHarmless knows the values that stand under a secret's name and are none: paths and switches.
+func isHarmless(value string) bool {
+	if value == "" || value == "true" || value == "false" {
+		return true
+	}
+	path, _, _ := strings.Cut(value, " ")
+	return path == value && strings.HasPrefix(path, "/") && (strings.HasSuffix(path, ".key") || strings.HasSuffix(path, ".pem"))
+}
+
+// holdsSecret looks into base64, as of a key or of a whole kubeconfig.
+func holdsSecret(blob string) bool {
+	data, err := base64.RawStdEncoding.DecodeString(blob[:len(blob)/4*4])
+	text := string(data)
+	if err != nil || strings.HasPrefix(text, "-----BEGIN CERTIFICATE") && !strings.Contains(text, "PRIVATE KEY") {
+		return false
+	}
+	if strings.Contains(text, "PRIVATE KEY") || strings.HasPrefix(text, "\x1f\x8b") {
+		return true
+	}
+	for l := range strings.Lines(text) {
+		if maskWithin(l) != l {
+			return true
+		}
+	}
+	return false
+}
+
+// isSecretValue reports whether the lines above show that this one is, or continues, a secret.
+func (c concealed) isSecretValue(i int) bool {
+	p := patterns()
+	if i > 0 && p.secretName.MatchString(c[i-1]) && !strings.Contains(c[i], " --") || c.inPrivateKey(i) {
+		return true
+	}
+	// Base64 that is wrapped over lines cannot be judged by one of them.
+	if isBareBase64(c[i]) || i > 0 && isBareBase64(c[i-1]) && !strings.ContainsAny(c[i], ":-") {
+		return !c.inCertificate(i)
+	}
+	depth := indentOf(c[i])
+	for j := i - 1; j >= max(i-reach, 0) && depth > 0; j-- {
+		if strings.TrimSpace(c[j]) == "" || indentOf(c[j]) >= depth {
+			continue
+		}
+		if depth = indentOf(c[j]); p.opens.MatchString(c[j]) && !hasKey(c[i]) {
+			return true
+		}
+		if p.data.MatchString(c[j]) && !strings.Contains(c[i], ".crt") && c.inSecret(j) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c concealed) inPrivateKey(i int) bool { return strings.Contains(c.openBlock(i), "PRIVATE KEY") }
+
+func (c concealed) inCertificate(i int) bool { return strings.Contains(c.openBlock(i), "CERTIFICATE") }
+
+// openBlock returns the start of the PEM block that is open at a line, or "".
+func (c concealed) openBlock(i int) string {
+	for j := i - 1; j >= max(i-reach, 0); j-- {
+		begin, end := strings.LastIndex(c[j], "-----BEGIN "), strings.LastIndex(c[j], "-----END ")
+		if begin > end {
+			return c[j][begin:]
+		}
+		if end >= 0 {
+			break
+		}
+	}
+	return ""
+}
+
+// inSecret reports whether the object that has a key at line i is of the kind Secret.
+func (c concealed) inSecret(i int) bool {
+	depth := indentOf(c[i])
+	for _, direction := range []int{-1, 1} {
+		for j := i; j >= 0 && j < len(c) && !strings.HasPrefix(c[j], "---"); j += direction {
+			if indentOf(c[j]) < depth && strings.TrimSpace(c[j]) != "" {
+				break
+			}
+			if kind, ok := strings.CutPrefix(strings.TrimLeft(c[j], " \t-\""), "kind"); ok && indentOf(c[j]) == depth && strings.Contains(kind, "Secret") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// indentOf counts a list's dash as indentation.
+func indentOf(text string) int {
+	rest := strings.TrimLeft(text, " \t")
+	return len(text) - len(strings.TrimLeft(strings.TrimPrefix(rest, "- "), " "))
+}
+
+func hasKey(text string) bool {
+	return strings.Contains(text, ": ") || strings.HasSuffix(strings.TrimSpace(text), ":")
+}
+
+func isBareBase64(text string) bool {
+	text = strings.Trim(text, " \t\r\n=\\\"',")
+	return text != "" && patterns().blob.FindString(text) == text
+}
+
+// maskWhole keeps only the indentation and the key.
+func maskWhole(text string) string {
+	keep := indentOf(text)
+	if key, _, ok := strings.Cut(text[keep:], ": "); ok && !strings.Contains(key, " ") && maskWithin(key) == key {
+		keep += len(key + ": ")
+	}
+	if keep == len(text) {
+		return text
+	}
+	return text[:keep] + mask
+}

@@ -1,0 +1,254 @@
+// Package patch makes edits in the text of one file, and changes only the bytes that it must.
+//
+// YAML and JSON are never written anew. Each edit is a splice in the style of the text around it,
+// and is kept only if the result parses to the old tree with just that change.
+package patch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"nodetrust/internal/edit"
+	"nodetrust/internal/evidence"
+)
+
+// ErrConflict says that an earlier edit changed the same text. A rule that sees the result may
+// propose the edit anew.
+var ErrConflict = errors.New("another repair changes the same text")
+
+// Apply makes the edits, whose positions all refer to text as it is given. It returns an error for
+// each edit, nil where it was made or was already there. Of their files it looks at nothing.
+func Apply(text string, edits []edit.Edit) (string, []error) {
+	errs := make([]error, len(edits))
+	f := &file{text: text, lines: lineStarts(text)}
+	replaced := map[edit.ReplaceText]error{}
+	for _, i := range order(edits) {
+		// Other edits see that their change is there. New text may hold the old, so this one cannot.
+		e, isText := edits[i].(edit.ReplaceText)
+		e.At = evidence.Source{Line: e.At.Line}
+		err, done := replaced[e]
+		if !isText || !done {
+			err = f.apply(edits[i])
+			replaced[e] = err
+		}
+		errs[i] = err
+	}
+	return f.join(), errs
+}
+
+// order puts removals after the other edits of nodes, so that no mapping is empty for a moment, and
+// last those that have no position to keep.
+func order(edits []edit.Edit) []int {
+	var early, removals, late []int
+	for i, e := range edits {
+		switch e.(type) {
+		case edit.RemoveKey:
+			removals = append(removals, i)
+		case edit.SetVar, edit.AppendText:
+			late = append(late, i)
+		default:
+			early = append(early, i)
+		}
+	}
+	return slices.Concat(early, removals, late)
+}
+
+// Place returns where an edit is made. It is no place for one that names its file by a path.
+func Place(e edit.Edit) evidence.Source {
+	switch e := e.(type) {
+	case edit.SetValue:
+		return e.At
+	case edit.SetKey:
+		return e.At
+	case edit.RemoveKey:
+		return e.At
+	case edit.Append:
+		return e.At
+	case edit.ReplaceText:
+		return e.At
+	case edit.AppendText:
+		return evidence.Source{File: e.File}
+	case edit.MoveAndLink:
+		return evidence.Source{File: e.File}
+	}
+	return evidence.Source{}
+}
+
+// file is a text on its way through the edits.
+type file struct {
+	text   string
+	lines  []int
+	pieces []*piece // made when an edit needs them
+}
+
+// piece is a part of a file that is edited by itself.
+type piece struct {
+	span    // in the file as given
+	format  format
+	text    string
+	newline string
+	history []splice // what was done to text, in order
+	written []span   // where text is new
+}
+
+func (f *file) join() string {
+	var splices []splice
+	for _, p := range f.pieces {
+		if len(p.history) > 0 {
+			splices = append(splices, splice{p.start, p.end, p.text})
+		}
+	}
+	text, _ := spliced(f.text, splices)
+	return text
+}
+
+// whole makes one piece of the file, for the edits that have no position.
+func (f *file) whole() *piece {
+	if len(f.pieces) != 1 || f.pieces[0].span != (span{0, len(f.text)}) {
+		f.text = f.join()
+		f.pieces = []*piece{{span: span{0, len(f.text)}, text: f.text}}
+	}
+	f.pieces[0].newline = lineBreak(f.text, len(f.text))
+	return f.pieces[0]
+}
+
+func (f *file) apply(e edit.Edit) error {
+	switch e := e.(type) {
+	case edit.SetVar:
+		p := f.whole()
+		return p.commit(p.setVar(e))
+	case edit.AppendText:
+		p := f.whole()
+		return p.commit(p.appendText(e.Text), nil)
+	case edit.ReplaceText:
+		p, at, err := f.locate(e.At.Line, 1)
+		if err != nil {
+			return err
+		}
+		return p.commit(p.replaceText(at, e))
+	}
+	place := Place(e)
+	if place.Col == 0 {
+		return errors.New("the value is part of a document inside another, or of text that is no YAML or JSON")
+	}
+	p, at, err := f.locate(place.Line, place.Col)
+	if err != nil {
+		return err
+	}
+	return p.editNode(at, e)
+}
+
+// locate returns the piece that holds a position of the given text, and where in it that is now.
+func (f *file) locate(line, col int32) (*piece, int, error) {
+	if line < 1 || col < 1 || int(line) >= len(f.lines) {
+		return nil, 0, fmt.Errorf("the file has no line %d", line)
+	}
+	at := advance(f.text, f.lines[line-1], int(col)-1)
+	if f.pieces == nil {
+		f.pieces = split(f.text, f.lines)
+	}
+	i := sort.Search(len(f.pieces), func(i int) bool { return f.pieces[i].end > at })
+	if i == len(f.pieces) || f.pieces[i].start > at {
+		return nil, 0, errors.New("the value is in text that cannot be edited")
+	}
+	p := f.pieces[i]
+	p.newline = lineBreak(f.text, at)
+	at -= p.start
+	for _, s := range p.history {
+		switch {
+		case at <= s.start:
+		case at < s.end:
+			return nil, 0, ErrConflict
+		default:
+			at += len(s.text) - (s.end - s.start)
+		}
+	}
+	return p, at, nil
+}
+
+func (p *piece) editNode(at int, e edit.Edit) error {
+	for {
+		d, err := parse(p.text, p.newline, p.format == jsonText)
+		if err != nil {
+			return err
+		}
+		change, err := d.propose(at, e)
+		if errors.Is(err, errNoTarget) && len(p.history) > 0 {
+			return ErrConflict
+		}
+		if err != nil || change.want == nil {
+			return err
+		}
+		if err := p.commit(d.prove(change)); err != nil {
+			return err
+		}
+		if _, again := e.(edit.RemoveKey); !again { // a key can be there twice
+			return nil
+		}
+	}
+}
+
+func (d *document) propose(at int, e edit.Edit) (proposal, error) {
+	if e, ok := e.(edit.SetValue); ok {
+		n, err := d.target(yaml.ScalarNode, at)
+		if err != nil {
+			return proposal{}, err
+		}
+		return d.setValue(n, e.Value)
+	}
+	// When a first key was removed, the comment under it may have moved up.
+	n, err := d.target(yaml.MappingNode, skipComments(d.text, at, ""))
+	if err != nil {
+		return proposal{}, err
+	}
+	switch e := e.(type) {
+	case edit.SetKey:
+		return d.setKey(n, e.Key, e.Value)
+	case edit.RemoveKey:
+		return d.removeKey(n, e.Key)
+	case edit.Append:
+		return d.append(n, e.Path, e.Item)
+	}
+	return proposal{}, fmt.Errorf("%T is not an edit of text", e)
+}
+
+// wrote reports whether an earlier edit wrote any byte of s.
+func (p *piece) wrote(s span) bool {
+	return slices.ContainsFunc(p.written, func(w span) bool { return max(w.start, s.start) < min(w.end, s.end) })
+}
+
+// commit makes splices, unless err is set or they would undo an earlier edit.
+func (p *piece) commit(splices []splice, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, s := range splices {
+		if p.wrote(span{s.start, s.end}) {
+			return ErrConflict
+		}
+		if !utf8.ValidString(s.text) || strings.ContainsRune(s.text, 0) {
+			return errors.New("the new value is not text")
+		}
+	}
+	for _, s := range slices.Backward(splices) {
+		p.text = p.text[:s.start] + s.text + p.text[s.end:]
+		growth := len(s.text) - (s.end - s.start)
+		for i, w := range p.written {
+			if w.start >= s.end {
+				p.written[i].start += growth
+			}
+			if w.end > s.end {
+				p.written[i].end += growth
+			}
+		}
+		p.history = append(p.history, s)
+		p.written = append(p.written, span{s.start, s.start + len(s.text)})
+	}
+	return nil
+}

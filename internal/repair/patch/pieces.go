@@ -1,0 +1,179 @@
+package patch
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"nodetrust/internal/load/input"
+)
+
+// split cuts a file into pieces that parse alone, so that an edit neither depends on the rest of a
+// paste nor costs a parse of a whole dump.
+func split(text string, lines []int) []*piece {
+	var pieces []*piece
+	add := func(f format, spans ...span) {
+		for _, s := range spans {
+			pieces = append(pieces, &piece{span: s, format: f, text: text[s.start:s.end]})
+		}
+	}
+	// The loader's own sections, so that both agree on where a document ends. A string cannot fail.
+	for section := range input.Sections(strings.NewReader(text)) {
+		content, _ := io.ReadAll(section)
+		if len(content) == 0 {
+			continue
+		}
+		// Its last line may end early, at a prompt.
+		last := lines[section.Line-1+bytes.Count(content, []byte("\n"))]
+		s := span{lines[section.Line-1], last + len(content) - bytes.LastIndexByte(content, '\n') - 1}
+		if !section.Data {
+			add(plainText, s)
+			continue
+		}
+		for _, d := range documents(text, s) {
+			if values := jsonValues(text, d); len(values) > 0 {
+				add(jsonText, values...)
+			} else {
+				add(yamlText, listItems(text, d)...)
+			}
+		}
+	}
+	return pieces
+}
+
+type format int
+
+const (
+	plainText format = iota
+	yamlText
+	jsonText
+)
+
+// small is the size up to which a document is parsed whole.
+const small = 1 << 16
+
+// span is a range of bytes.
+type span struct{ start, end int }
+
+// cutLines cuts a span before each line that matches.
+func cutLines(text string, s span, match func(line string) bool) []span {
+	var spans []span
+	start, at := s.start, s.start
+	for line := range strings.Lines(text[s.start:s.end]) {
+		if match(line) && at > start {
+			spans, start = append(spans, span{start, at}), at
+		}
+		at += len(line)
+	}
+	return append(spans, span{start, s.end})
+}
+
+// startsWithWord reports whether line starts with word, and white space or nothing follows.
+func startsWithWord(line, word string) bool {
+	rest, ok := strings.CutPrefix(line, word)
+	return ok && (rest == "" || strings.ContainsAny(rest[:1], blanks))
+}
+
+func documents(text string, s span) []span {
+	ended := false
+	return cutLines(text, s, func(line string) bool {
+		starts := ended || startsWithWord(line, "---")
+		ended = startsWithWord(line, "...")
+		return starts
+	})
+}
+
+// listItems cuts a List at its items. An anchor could be used from one item to the next, so a
+// document with one stays whole.
+func listItems(text string, s span) []span {
+	if s.end-s.start < small || hasAnchor(text[s.start:s.end]) {
+		return []span{s}
+	}
+	inItems := false
+	return cutLines(text, s, func(line string) bool {
+		switch {
+		case strings.ContainsAny(line[:1], blanks+"#"):
+			return false
+		case startsWithWord(line, "-"):
+			return inItems
+		}
+		after := inItems
+		inItems = strings.TrimSpace(line) == "items:"
+		return after
+	})
+}
+
+// hasAnchor looks for a name that is used as both &name and *name.
+func hasAnchor(text string) bool {
+	names := func(sigil string) map[string]bool {
+		found := map[string]bool{}
+		for _, rest := range strings.Split(text, sigil)[1:] {
+			found[rest[:skip(rest, 0, nameCharacters+"-")]] = true
+		}
+		delete(found, "")
+		return found
+	}
+	aliases := names("*")
+	for name := range names("&") {
+		if aliases[name] {
+			return true
+		}
+	}
+	return false
+}
+
+// jsonValues returns the JSON values with which a document starts. A large one is cut at the
+// elements of its list.
+func jsonValues(text string, s span) []span {
+	at := s.start
+	if startsWithWord(text[at:s.end], "---") {
+		at += len("---")
+	}
+	at = skipComments(text[:s.end], at, "")
+	if at == s.end || !strings.ContainsAny(text[at:at+1], "{[") {
+		return nil
+	}
+	var values []span
+	decoder := json.NewDecoder(strings.NewReader(text[at:s.end]))
+	for {
+		v, ok := nextJSON(decoder, at)
+		if !ok {
+			return values
+		}
+		values = append(values, jsonItems(text, v)...)
+	}
+}
+
+func nextJSON(decoder *json.Decoder, base int) (span, bool) {
+	var raw json.RawMessage
+	err := decoder.Decode(&raw)
+	end := base + int(decoder.InputOffset())
+	return span{end - len(raw), end}, err == nil
+}
+
+func jsonItems(text string, s span) []span {
+	if s.end-s.start < small {
+		return []span{s}
+	}
+	decoder := json.NewDecoder(strings.NewReader(text[s.start:s.end]))
+	_, _ = decoder.Token() // the value is known to be valid
+	var values []span
+	for decoder.More() {
+		key := json.Token("items")
+		if text[s.start] == '{' {
+			key, _ = decoder.Token()
+		}
+		v, _ := nextJSON(decoder, s.start)
+		switch {
+		case text[s.start] == '[':
+			values = append(values, v)
+		case key == "items" && text[v.start] == '[':
+			return jsonItems(text, v)
+		}
+	}
+	if len(values) == 0 {
+		return []span{s}
+	}
+	return values
+}
