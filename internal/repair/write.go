@@ -62,6 +62,9 @@ func (p *Plan) locate(c *change, static []string) (backup.Change, error) {
 	if root == "" { // a file beside the one that was given
 		root, name = filepath.Dir(c.disk), filepath.Base(c.disk)
 	}
+	if _, err := os.Readlink(c.disk); err == nil && c.new.Kind == backup.Link {
+		return backup.Change{}, errors.New("it is a link already")
+	}
 	if err := p.staysInHost(root, c); err != nil {
 		return backup.Change{}, err
 	}
@@ -118,7 +121,7 @@ func backupRoot(root, file string, static []string) string {
 // staticPodFolders returns the folders that kubelets are told to run pods from.
 func staticPodFolders(ev *evidence.Evidence) []string {
 	var folders []string
-	for pod := range ev.Pods.All() {
+	for _, pod := range ev.Pods.All() {
 		if pod.Host != nil && pod.Source.Known() {
 			folders = append(folders, filepath.Dir(filepath.FromSlash(pod.Source.File.HostPath)))
 		}

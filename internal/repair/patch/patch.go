@@ -229,7 +229,7 @@ func (p *piece) commit(splices []splice, err error) error {
 		return err
 	}
 	for _, s := range splices {
-		if p.wrote(span{s.start, s.end}) {
+		if p.wrote(span{s.start, skipBack(p.text, s.end, blanks)}) {
 			return ErrConflict
 		}
 		if !utf8.ValidString(s.text) || strings.ContainsRune(s.text, 0) {
@@ -242,6 +242,8 @@ func (p *piece) commit(splices []splice, err error) error {
 		for i, w := range p.written {
 			if w.start >= s.end {
 				p.written[i].start += growth
+			} else if w.start > s.start {
+				p.written[i].start = s.start
 			}
 			if w.end > s.end {
 				p.written[i].end += growth
