@@ -18,10 +18,16 @@ type line struct {
 }
 
 // secretPatterns err on the side of hiding: a line that is wrongly hidden only shortens the context.
-// The first group of each is what stays.
+// Their groups are what stays.
 type secretPatterns struct {
-	named, secretName, opens, data, blob *regexp.Regexp
-	shaped                               []*regexp.Regexp
+	shaped     []*regexp.Regexp // secrets that are known by their looks
+	named      *regexp.Regexp   // a value after a secret's name
+	secretName *regexp.Regexp   // a line that names a secret, whose value is on the next
+	value      *regexp.Regexp   // that next line, in a container's env
+	opens      *regexp.Regexp   // a key whose value is secret, however many lines it has
+	data       *regexp.Regexp   // the data of what may be a Secret
+	public     *regexp.Regexp   // the keys of a Secret that hold no secret
+	blob       *regexp.Regexp   // base64
 }
 
 var patterns = sync.OnceValue(func() secretPatterns {
@@ -36,6 +42,8 @@ var patterns = sync.OnceValue(func() secretPatterns {
 		secretName: regexp.MustCompile(`(?i)(?:name` + quote + `: *` + quote + name + `|--` + name + `)` + quote + `,?\s*$`),
 		opens:      regexp.MustCompile(`(?i)` + name + quote + `:`),
 		data:       regexp.MustCompile(`^[\s-]*"?(?:data|stringData)"?:`),
+		value:      regexp.MustCompile(`^\s*"?value"?:`),
+		public:     regexp.MustCompile(`^\s*"?(?:[\w.-]+\.crt|usage-bootstrap-\w+|token-id|expiration|auth-extra-groups)"?:`),
 		blob:       regexp.MustCompile(`[A-Za-z0-9+/]{40,}`),
 		shaped: []*regexp.Regexp{
 			regexp.MustCompile(`(-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----).+?(?:-----END [A-Z0-9 ]*-----|$)`),
@@ -43,7 +51,7 @@ var patterns = sync.OnceValue(func() secretPatterns {
 			regexp.MustCompile(`(eyJ)[\w-]{8,}\.[\w.-]{8,}`),                       // a JWT
 			regexp.MustCompile(`(K10[0-9a-f]{64}::)[^\s"']+`),                      // k3s and RKE2
 			regexp.MustCompile(`(?i)(bearer +|sha256~|k8s-aws-v1\.)[^\s"']+`),
-			regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(?:@)`), // as in HTTP_PROXY, beside NO_PROXY
+			regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+(@)`), // as in HTTP_PROXY, beside NO_PROXY
 			regexp.MustCompile(`(?i)(name` + quote + `: *` + quote + name + quote + `, *` + quote + `value` + quote + `: *)` + value),
 		},
 	}
@@ -84,7 +92,7 @@ func maskWithin(text string) string {
 		return blob
 	})
 	for _, shape := range p.shaped {
-		text = shape.ReplaceAllString(text, "${1}"+mask)
+		text = shape.ReplaceAllString(text, "${1}"+mask+"${2}")
 	}
 	return p.named.ReplaceAllStringFunc(text, func(match string) string {
 		name := p.named.FindStringSubmatch(match)[1]
@@ -125,7 +133,8 @@ func holdsSecret(blob string) bool {
 // isSecretValue reports whether the lines above show that this one is, or continues, a secret.
 func (c concealed) isSecretValue(i int) bool {
 	p := patterns()
-	if i > 0 && p.secretName.MatchString(c[i-1]) && !strings.Contains(c[i], " --") || c.inPrivateKey(i) {
+	isValue := p.value.MatchString(c[i]) || !hasKey(c[i]) && !strings.Contains(c[i], " --")
+	if i > 0 && isValue && p.secretName.MatchString(c[i-1]) || c.inPrivateKey(i) {
 		return true
 	}
 	// Base64 that is wrapped over lines cannot be judged by one of them.
@@ -140,7 +149,7 @@ func (c concealed) isSecretValue(i int) bool {
 		if depth = indentOf(c[j]); p.opens.MatchString(c[j]) && !hasKey(c[i]) {
 			return true
 		}
-		if p.data.MatchString(c[j]) && !strings.Contains(c[i], ".crt") && c.inSecret(j) {
+		if p.data.MatchString(c[j]) && !p.public.MatchString(c[i]) && c.inSecret(j) {
 			return true
 		}
 	}

@@ -87,6 +87,7 @@ func TestDiffShowsWhatIsNoSecret(t *testing.T) {
 		"- --cert-dir=/etc/kubernetes/staticpodresources/configmaps/trustedcabundle\n",
 		"server: https://api.example.test:6443\n",
 		"NO_PROXY=.svc,.cluster.local,10.96.0.0/12\n",
+		"kind: Secret\nstringData:\n  usage-bootstrap-signing: \"true\"\n",
 		"kind: ConfigMap\ndata:\n  a: b\n",
 	} {
 		if diff, caveat := diffOf("", text); caveat != "" {
