@@ -41,6 +41,7 @@ type tally struct {
 	holds    map[Link]bool
 	needs    map[Link]string
 	notes    []string
+	shared   map[*byte]any
 }
 
 // Error reports that a connection in the evidence fails or will fail.
@@ -83,4 +84,18 @@ func (p *Pass) ExpiresSoon(start, end time.Time) bool {
 	const shortLife = 100 * 24 * time.Hour
 	life := end.Sub(start)
 	return life > shortLife || left < life/10
+}
+
+// Shared returns compute with a memory, so that the rules of one run share its result. It is
+// [evidence.Derive] for what depends on the time as well.
+func Shared[T any](compute func(*Pass) T) func(*Pass) T {
+	key := new(byte)
+	return func(p *Pass) T {
+		result, ok := p.tally.shared[key].(T)
+		if !ok {
+			result = compute(p)
+			p.tally.shared[key] = result
+		}
+		return result
+	}
 }

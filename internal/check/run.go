@@ -43,7 +43,7 @@ func (r *Result) Count(severity Severity) int {
 
 // Run judges the evidence.
 func Run(ev *evidence.Evidence, rules []*Rule, opts Options) *Result {
-	t := &tally{holds: map[Link]bool{}, needs: map[Link]string{}}
+	t := &tally{holds: map[Link]bool{}, needs: map[Link]string{}, shared: map[*byte]any{}}
 	for _, rule := range rules {
 		rule.Run(&Pass{Evidence: ev, Now: opts.Now, WarnWithin: opts.WarnWithin, rule: rule, tally: t})
 	}

@@ -1,4 +1,33 @@
 package evidence
 
 // Approval is certificate requests and the machines that vouch for them.
-type Approval struct{}
+type Approval struct {
+	CSRs Index[*CSR]
+	// Machines holds Cluster API's Machines and Karpenter's NodeClaims.
+	Machines Index[*Machine]
+	// OpenShiftMachines has its own index, since OpenShift mirrors them under the same names.
+	OpenShiftMachines Index[*Machine]
+}
+
+// CSR is a CertificateSigningRequest.
+type CSR struct {
+	Meta
+	Signer, Username  Value
+	Groups, Usages    []string
+	ExpirationSeconds int
+	Request           Value // the PEM; kept only until a certificate is issued
+	Conditions        Conditions
+	Issued            *Bundle
+}
+
+// Machine is a Machine or a NodeClaim.
+type Machine struct {
+	Meta
+	Group      string // its API group
+	Node       Value  // the node that it refers to
+	ProviderID Value
+	// Server is the name of its server in the cloud, as far as the Machine tells.
+	Server    Value
+	Addresses []Address
+	Phase     string
+}

@@ -34,24 +34,19 @@ func (b *Bundle) Certs() []*x509.Certificate {
 
 // Leaf returns the first certificate, or nil.
 func (b *Bundle) Leaf() *x509.Certificate {
-	if b == nil || len(b.DER) == 0 {
+	if b == nil {
 		return nil
 	}
-	return parse(b.DER[0])
+	for _, der := range b.DER {
+		if cert := parse(der); cert != nil {
+			return cert
+		}
+	}
+	return nil
 }
 
 // Usable reports whether b holds a certificate that can be judged.
-func (b *Bundle) Usable() bool {
-	if b == nil {
-		return false
-	}
-	for _, der := range b.DER {
-		if parse(der) != nil {
-			return true
-		}
-	}
-	return false
-}
+func (b *Bundle) Usable() bool { return b.Leaf() != nil }
 
 // parsed lets each distinct certificate be parsed once, and only when a rule asks for it.
 var parsed sync.Map

@@ -82,10 +82,8 @@ type KubeletConfig struct {
 // RancherConfig is the config.yaml of k3s or RKE2, whose keys are flags.
 type RancherConfig struct {
 	Source
-	// Settings has one entry for each item of a list. Tokens are left out.
+	// Settings has one entry for each item of a list. Of a token, only its CA hash is left.
 	Settings Flags
-	// CAHash is the hash that the token pins, if it has the long form.
-	CAHash Value
 }
 
 // KubeadmConfig is an InitConfiguration, a ClusterConfiguration or a JoinConfiguration.

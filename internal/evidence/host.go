@@ -78,7 +78,7 @@ func (h *Host) Name() string {
 	if h.Hostname.Usable() {
 		return h.Hostname.Text
 	}
-	if base := path.Base(h.Root); base != "." && base != "/" && base != ".." {
+	if base := path.Base(h.Root); base != "." && base != "/" && base != ".." && !h.Loose {
 		return base
 	}
 	return "this host"

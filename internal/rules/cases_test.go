@@ -97,7 +97,7 @@ func TestCases(t *testing.T) {
 			dir := c.write(t)
 			result := c.check(t, dir)
 			var text strings.Builder
-			if err := report.Write(&text, "text", result, report.Options{Style: report.Style{Width: 1000}}); err != nil {
+			if err := report.Write(&text, "text", result, report.Options{Style: report.Style{Width: 100}}); err != nil {
 				t.Fatal(err)
 			}
 			t.Log("\n" + strings.ReplaceAll(text.String(), dir+"/", ""))

@@ -88,12 +88,8 @@ func decodeRancherConfig(n node) *evidence.RancherConfig {
 			values = []evidence.Value{n.with(field).value()}
 		}
 		for _, value := range values {
-			if key == "token" {
-				config.CAHash = evidence.Value{Text: pki.TokenCAHash(value.Text), Source: value.Source}
-			}
-			if pki.Withhold(key, value.Text) == value.Text {
-				config.Settings = append(config.Settings, evidence.Flag{Name: key, Value: value})
-			}
+			value.Text = pki.Withhold(key, value.Text)
+			config.Settings = append(config.Settings, evidence.Flag{Name: key, Value: value})
 		}
 	}
 	return config

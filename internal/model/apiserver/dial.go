@@ -28,6 +28,9 @@ type Dial struct {
 	Later bool
 	// Spare is set for the bootstrap kubeconfig of a kubelet that does not need it now.
 	Spare bool
+	// Joins is set when Config only stands for a join's address: kubeadm's, or that of k3s or RKE2.
+	// The CA is then fetched from the server.
+	Joins bool
 }
 
 // Node is the node that dials, or "".
@@ -57,6 +60,16 @@ func Dials(ev *evidence.Evidence, now time.Time) []Dial {
 		add(Dial{Client: k.Subject(), Kubelet: k, Config: login.Config})
 		add(Dial{Client: k.Subject(), Kubelet: k, Config: k.Kubeconfig})
 		add(Dial{Client: k.Subject(), Kubelet: k, Config: k.Bootstrap, Spare: true})
+		if server := k.Rancher.Get("server"); server.Known() {
+			config := &evidence.Kubeconfig{Source: server.Source, Server: server}
+			add(Dial{Client: k.Subject(), Kubelet: k, Config: config, Joins: true})
+		}
+	}
+	for _, join := range ev.Kubeadm {
+		if join.JoinEndpoint.Known() {
+			config := &evidence.Kubeconfig{Source: join.Source, Server: join.JoinEndpoint}
+			add(Dial{Client: "kubeadm join", Config: config, Joins: true})
+		}
 	}
 	for _, config := range ev.Kubeconfigs {
 		file := config.File
@@ -88,7 +101,7 @@ func (d Dial) Resolve() []Dial {
 	if d.Name = cmp.Or(d.Config.TLSServerName.Text, d.URL.Hostname()); evidence.Placeholder(d.Name) {
 		return nil
 	}
-	if d.Kubelet == nil || d.Config != d.Kubelet.Bootstrap || d.Name == d.URL.Hostname() {
+	if d.Kubelet == nil || d.Config.File != d.Kubelet.Open("bootstrap-kubeconfig") || d.Name == d.URL.Hostname() {
 		return []Dial{d}
 	}
 	later := d
@@ -122,8 +135,13 @@ func (d Dial) Reaches(ev *evidence.Evidence) []*Server {
 	return servers
 }
 
-// hostedFor returns the hosted servers that have a certificate for host.
+// hostedFor returns the hosted servers that nodes reach at host, or else have a certificate for it.
 func hostedFor(ev *evidence.Evidence, host string) []*Server {
+	for _, s := range All(ev) {
+		if s.Cluster != nil && strings.EqualFold(NodeAddress(ev, s.Cluster).Text, host) {
+			return []*Server{s}
+		}
+	}
 	return slices.DeleteFunc(slices.Clone(All(ev)), func(s *Server) bool {
 		covers := func(c *Cert) bool { return c.covers(host) }
 		return !s.Hosted || !covers(s.Default) && !slices.ContainsFunc(s.Named, covers)

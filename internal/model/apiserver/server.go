@@ -27,6 +27,8 @@ type Server struct {
 	Certs
 	// Hosted is set for a server that runs as a workload of one cluster and serves another.
 	Hosted bool
+	// Cluster is set for the server that a HostedCluster describes, whether or not it runs yet.
+	Cluster *evidence.HostedCluster
 }
 
 // All returns every API server in the evidence.
@@ -56,6 +58,9 @@ var All = evidence.Derive(func(ev *evidence.Evidence) []*Server {
 				servers = appendBare(servers, ev.Loose, file)
 			}
 		}
+	}
+	for _, cluster := range ev.HostedClusters.All() {
+		servers = append(servers, fromHostedCluster(ev, cluster))
 	}
 	return servers
 })
@@ -141,8 +146,11 @@ func (s *Server) certsAt(at string) *evidence.Bundle {
 
 // Source is a place that stands for the server.
 func (s *Server) Source() evidence.Source {
-	if s.Program != nil {
+	switch {
+	case s.Program != nil:
 		return s.Program.Container.Source
+	case s.Cluster != nil:
+		return s.Cluster.Source
 	}
 	return s.Default.Where()
 }
@@ -162,4 +170,20 @@ func (s *Server) Address() string {
 		return s.Program.Pod.IP
 	}
 	return address.Text
+}
+
+// ClusterCA returns the CA that the cluster hands to new nodes and pods, or nil.
+func ClusterCA(ev *evidence.Evidence) *evidence.Bundle {
+	if info := ev.ConfigMaps.Get("kube-public", "cluster-info"); info != nil {
+		if datum := info.Data.Get("kubeconfig"); datum != nil && datum.Kubeconfig != nil && datum.Kubeconfig.CAData.Usable() {
+			return datum.Kubeconfig.CAData
+		}
+	}
+	for _, s := range Own(ev) {
+		// Only with kubeadm's layout is the clients' CA also the server's.
+		if ca := s.FlagCerts("client-ca-file"); ca.Usable() && s.Flags.Get("client-ca-file").Text == "/etc/kubernetes/pki/ca.crt" {
+			return ca
+		}
+	}
+	return nil
 }

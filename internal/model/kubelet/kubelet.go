@@ -39,21 +39,24 @@ type Kubelet struct {
 var All = evidence.Derive(func(ev *evidence.Evidence) []*Kubelet {
 	var all []*Kubelet
 	for _, host := range ev.Hosts {
-		if k := on(host); k != nil {
+		if k := on(ev, host); k != nil {
 			all = append(all, k)
 		}
 	}
-	if k := on(ev.Loose); k != nil && len(all) == 0 {
+	if k := on(ev, ev.Loose); k != nil && len(all) == 0 {
 		all = append(all, k)
 	}
 	return all
 })
 
-func on(host *evidence.Host) *Kubelet {
+func on(ev *evidence.Evidence, host *evidence.Host) *Kubelet {
 	k := &Kubelet{Host: host, Distro: distroOf(host)}
 	commandLine, shown := k.commandLine()
 	k.Flags = append(k.configFiles(commandLine), commandLine...)
 	k.Kubeconfig, k.Bootstrap = k.kubeconfig("kubeconfig"), k.kubeconfig("bootstrap-kubeconfig")
+	if host.Loose {
+		k.adoptLoose(ev)
+	}
 	if !shown && k.Kubeconfig == nil && k.Bootstrap == nil && k.Open("config") == nil && k.Stored("client") == nil {
 		return nil
 	}
@@ -67,6 +70,27 @@ func on(host *evidence.Host) *Kubelet {
 		k.Name.Text = ""
 	}
 	return k
+}
+
+// adoptLoose knows a kubelet's kubeconfigs by their credentials, whatever the files are called.
+// Several of one sort are several nodes' files, which cannot be paired.
+func (k *Kubelet) adoptLoose(ev *evidence.Evidence) {
+	var own, bootstrap []*evidence.Kubeconfig
+	for _, config := range ev.Kubeconfigs {
+		switch {
+		case config.File.Host != k.Host || config.File.IsBackup():
+		case config.Token != nil && config.Token.ID != "":
+			bootstrap = append(bootstrap, config)
+		case nodeOf(config.Cert()) != "":
+			own = append(own, config)
+		}
+	}
+	if k.Kubeconfig == nil && len(own) == 1 {
+		k.Kubeconfig = own[0]
+	}
+	if k.Bootstrap == nil && len(bootstrap) == 1 {
+		k.Bootstrap = bootstrap[0]
+	}
 }
 
 // configFiles returns --config, then the files of --config-dir, as flags.
@@ -100,8 +124,8 @@ func (k *Kubelet) Open(flag string) *evidence.File { return k.Host.Open(k.Flags.
 
 // Subject is what a report calls the node.
 func (k *Kubelet) Subject() string {
-	if k.Host.Loose {
-		return cmp.Or(k.Name.Text, "the node")
+	if config := cmp.Or(k.Kubeconfig, k.Bootstrap); k.Host.Loose && config != nil && config.File.Path != "-" {
+		return cmp.Or(k.Name.Text, nodeOf(config.Cert()), path.Base(config.File.Path))
 	}
 	return cmp.Or(k.Name.Text, k.Host.Name())
 }

@@ -61,11 +61,13 @@ func (l Login) UsesToken() bool {
 }
 
 // NodeName returns the node that the certificate names, or "".
-func (l Login) NodeName() string {
-	if l.Cert == nil {
+func (l Login) NodeName() string { return nodeOf(l.Cert) }
+
+func nodeOf(cert *evidence.Bundle) string {
+	if cert.Leaf() == nil {
 		return ""
 	}
-	if name, ok := strings.CutPrefix(l.Cert.Leaf().Subject.CommonName, "system:node:"); ok {
+	if name, ok := strings.CutPrefix(cert.Leaf().Subject.CommonName, "system:node:"); ok {
 		return name
 	}
 	return ""

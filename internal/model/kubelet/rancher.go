@@ -106,3 +106,15 @@ func (k *Kubelet) rancherCommandLine() evidence.Flags {
 	}
 	return flags
 }
+
+// TokenCAHash returns the hash of the CA that the token of k3s or RKE2 pins, if it pins one.
+func (k *Kubelet) TokenCAHash() evidence.Value {
+	var pin evidence.Value
+	for _, token := range k.Rancher.All("token") {
+		hash, _, long := strings.Cut(strings.TrimPrefix(token.Text, "K10"), "::")
+		if pin = (evidence.Value{}); long {
+			pin = evidence.Value{Text: hash, Source: token.Source}
+		}
+	}
+	return pin
+}

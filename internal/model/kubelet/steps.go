@@ -1,0 +1,100 @@
+package kubelet
+
+import (
+	"fmt"
+	"strings"
+
+	"nodetrust/internal/edit"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/words"
+)
+
+// Rejoin returns the steps that make the node drop its credentials and get new ones.
+func (k *Kubelet) Rejoin() []string {
+	on := "On " + k.Subject() + ": "
+	switch k.Distro {
+	case K3s, RKE2:
+		return []string{
+			fmt.Sprintf("%s`systemctl stop %s`, and move %s/agent out of the way.", on, k.UnitName(), k.DataDir()),
+			fmt.Sprintf("Give it the token in %s/server/node-token of a server, then `%s`", k.DataDir(), k.Restart()),
+		}
+	case EKS, Kops:
+		return []string{"Replace the instance, so that its user data sets it up anew."}
+	case OpenShift:
+		return []string{
+			"Get the bootstrap kubeconfig: `oc -n openshift-machine-config-operator extract secret/node-bootstrapper-token`, or replace the Machine.",
+			on + "put its CA and token in /etc/kubernetes/kubeconfig, move /var/lib/kubelet/pki and /var/lib/kubelet/kubeconfig out of the way, then `" + k.Restart() + "`",
+			"Approve its two requests: `oc get csr`, then `oc adm certificate approve NAME`",
+		}
+	}
+	if k.Host.Open("/etc/kubernetes/manifests/kube-apiserver.yaml") != nil && !k.Host.Loose {
+		return []string{ // a reset would take this host's etcd with it
+			fmt.Sprintf("%s`kubeadm kubeconfig user --org system:nodes --client-name %s > /etc/kubernetes/bootstrap-kubelet.conf`", on, words.Shell("system:node:"+k.Subject())),
+			"Move /etc/kubernetes/kubelet.conf and /var/lib/kubelet/pki/kubelet-client-* out of the way, then `" + k.Restart() + "`",
+			"Once kubelet.conf is back, remove bootstrap-kubelet.conf.",
+		}
+	}
+	return []string{
+		"On a control-plane host: `kubeadm token create --print-join-command`",
+		on + "`kubeadm reset`, which stops its pods, then run that join command.",
+	}
+}
+
+// NameEdits returns the edits that start the kubelet under name, or nil if its flags are not in
+// files of the evidence.
+func (k *Kubelet) NameEdits(name string) []edit.Edit {
+	const flag = "hostname-override"
+	if k.Distro.Rancher() || k.Unseen != "" {
+		return nil
+	}
+	if k.Overridden {
+		return k.replaceName(k.Flags.Get(flag), name)
+	}
+	// A unit may pass a variable that nothing has set, as OpenShift's does.
+	for _, word := range k.Service.Command {
+		if variable, ok := strings.CutPrefix(word.Text, "--"+flag+"=${"); ok {
+			for _, file := range k.Service.EnvFiles {
+				if strings.HasSuffix(file.Path.Text, "node.env") || len(k.Service.EnvFiles) == 1 {
+					return []edit.Edit{edit.SetVar{Host: k.Host, Path: file.Path.Text, Name: strings.TrimSuffix(variable, "}"), Value: name}}
+				}
+			}
+			return nil
+		}
+	}
+	added := "--" + flag + "=" + name
+	for i := len(k.Service.Command) - 1; i > 0; i-- {
+		variable, isList := strings.CutPrefix(k.Service.Command[i].Text, "$")
+		if v, set := k.Env.Get(variable); isList && set && v.Known() && v.File.Unit == nil && !strings.Contains(v.Text, "REDACTED") {
+			return []edit.Edit{edit.SetVar{Host: k.Host, Path: v.File.HostPath, Name: variable, Value: strings.TrimSpace(v.Text + " " + added)}}
+		}
+	}
+	if len(k.Service.Command) > 0 && k.Service.Command[0].Known() && strings.HasSuffix(k.Service.Command[0].Text, "/kubelet") {
+		program := k.Service.Command[0]
+		return []edit.Edit{edit.ReplaceText{At: program.Source, Old: "=" + program.Text, New: "=" + program.Text + " " + added}}
+	}
+	return nil
+}
+
+// replaceName changes the override where it is written, with enough of the text before it that no
+// other use of the old name on that line is hit.
+func (k *Kubelet) replaceName(old evidence.Value, name string) []edit.Edit {
+	if !old.Known() {
+		return nil
+	}
+	before := ""
+	for _, word := range k.Service.Args {
+		if word.Source == old.Source && word.Text == "--hostname-override="+old.Text {
+			before = "hostname-override="
+		}
+	}
+	for _, v := range k.Env {
+		switch {
+		case v.Source != old.Source:
+		case v.Text == old.Text, strings.Contains(v.Text, "hostname-override=\""), strings.Contains(v.Text, "hostname-override='"):
+			before = ""
+		case strings.Contains(v.Text, "hostname-override "+old.Text):
+			before = "hostname-override "
+		}
+	}
+	return []edit.Edit{edit.ReplaceText{At: old.Source, Old: before + old.Text, New: before + name}}
+}
