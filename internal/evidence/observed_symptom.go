@@ -87,10 +87,12 @@ const (
 
 // A node's request is not granted.
 const (
-	FailNoServingCert Failure = "no serving certificate"
-	FailCSRWaiting    Failure = "CSR not signed in time"
-	FailCSRDenied     Failure = "CSR denied"
-	FailNoMachine     Failure = "no Machine vouches"
+	FailNoServingCert  Failure = "no serving certificate"
+	FailCSRWaiting     Failure = "CSR not signed in time"
+	FailServingPending Failure = "serving CSR Pending"
+	FailCSRUnsigned    Failure = "CSR approved and not issued"
+	FailCSRDenied      Failure = "CSR denied"
+	FailNoMachine      Failure = "no Machine vouches"
 )
 
 // cert-manager cannot issue.

@@ -1,7 +1,64 @@
-// Package seen holds the rules of its link.
+// Package seen holds the rules that judge errors in logs, events and pasted output, for all links.
 package seen
 
-import "nodetrust/internal/check"
+import (
+	"slices"
+	"strings"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/errtext"
+)
+
+var readings = []*reading{
+	nameMismatch, nameInvalid, noInstance,
+	apiUntrusted, apiOtherCA, apiWrongName, apiExpired, apiClock, apiPin, apiIntercepted,
+	token, nodePassword, clientCert, refused,
+	servingPending, clientPending, noMachine, denied, unsigned,
+	kubeletRejected, noRoots, probeHandshake,
+	webhookRejected, webhookNoService, webhookNoCertificate,
+	notIssued,
+	etcd, frontProxy, tokenKey, kubeletClient,
+	proxied,
+}
 
 // Rules lists the package's rules.
-var Rules []*check.Rule
+var Rules = func() []*check.Rule {
+	var rules []*check.Rule
+	for _, r := range readings {
+		r.Run = r.run
+		rules = append(rules, &r.Rule)
+	}
+	return rules
+}()
+
+// Links returns the links that an error can belong to, in the order of [check.Links]. The address
+// that was dialled decides, where the text has one. It returns none for an unknown error, and for
+// one that is no broken link, such as a time-out.
+func Links(text string) []check.Link {
+	symptom, known := errtext.Read(strings.ReplaceAll(text, `\"`, `"`))
+	if !known {
+		return nil
+	}
+	peers := []evidence.Peer{symptom.Peer}
+	if symptom.Peer == "" && !symptom.Inbound {
+		peers = append(peers, evidence.PeerAPIServer, evidence.PeerKubelet, evidence.PeerEtcd, evidence.PeerWebhook, evidence.PeerOutside)
+		if !symptom.Failure.Rejected() {
+			peers = append(peers, evidence.PeerProbed)
+		}
+	}
+	p := &check.Pass{Evidence: &evidence.Evidence{}}
+	var links []check.Link
+	for _, r := range readings {
+		for _, symptom.Peer = range peers {
+			o := &evidence.Observation{Symptom: symptom, Text: text}
+			if o.Failure == evidence.FailUnauthorized {
+				o.Program = evidence.ProgramNode
+			}
+			if r.matches(p, o) && !slices.Contains(links, r.Link) {
+				links = append(links, r.Link)
+			}
+		}
+	}
+	return links
+}

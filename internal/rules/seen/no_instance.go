@@ -1,0 +1,39 @@
+package seen
+
+import (
+	"cmp"
+	_ "embed"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/evidence"
+)
+
+//go:embed no_instance.md
+var noInstancePage string
+
+var noInstance = &reading{
+	Rule: check.Rule{
+		Link:     check.NodeName,
+		Name:     "seen-no-instance",
+		Page:     noInstancePage,
+		Symptoms: []string{"instance not found", "failed to find object"},
+		Explains: []check.Link{check.CSR},
+	},
+	matches: is(evidence.FailNoInstance),
+	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
+		name := cmp.Or(o.Node, "a node")
+		return check.Finding{
+			Subject: name,
+			Title:   "cannot be found in the cloud",
+			Message: "The cloud controller looks " + name + " up by name, since it has no provider ID, and the cloud has no server of that name. " +
+				"The node keeps its uninitialized taint, or is deleted.",
+			Fix: check.Fix{
+				Summary: "Give the node its server's name, or set its provider ID with the kubelet's `--provider-id`.",
+				Steps: []string{
+					"On the node, `nodetrust node-name --provider auto -o json` prints the name and the ID that the cloud expects.",
+					"If the names already agree, the controller's credential is for another project or region.",
+				},
+			},
+		}
+	},
+}
