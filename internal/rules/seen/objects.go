@@ -1,6 +1,23 @@
 package seen
 
+import "nodetrust/internal/evidence"
+
 // indexObjects adds the requests and cert-manager's objects to the scene.
 func (s *scene) indexObjects() {
 	s.requests = listedRequests(s.Listed)
+	for _, c := range s.Certificates.All() {
+		s.certificates = appendLive(s.certificates, &c.Meta, c.Conditions)
+	}
+	for _, issuers := range [][]*evidence.Issuer{s.Issuers.All(), s.ClusterIssuers.All()} {
+		for _, i := range issuers {
+			s.issuers = appendLive(s.issuers, &i.Meta, i.Conditions)
+		}
+	}
+}
+
+func appendLive(states []state, m *evidence.Meta, conditions evidence.Conditions) []state {
+	if len(conditions) == 0 {
+		return states // a manifest says nothing of how things stand
+	}
+	return append(states, state{m.Source, m.Namespace, m.Name, conditions.Is("Ready")})
 }
