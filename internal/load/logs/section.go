@@ -184,8 +184,8 @@ func (s *section) streamOf(l *line) *stream {
 }
 
 func (st *stream) saw(l *line) {
-	if st.program == "" {
-		st.program = programOfCaller(l.caller)
+	if st.program == "" || st.program == evidence.ProgramRuntime { // which passes on others' lines
+		st.program = cmp.Or(programOfCaller(l.caller), st.program)
 	}
 	if l.time.IsZero() {
 		return
