@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/repair"
@@ -83,6 +84,7 @@ func (o *fixOptions) repair(cmd *cobra.Command, out *report.Printer, paths []str
 	if err != nil {
 		return err
 	}
+	plan.Abridge = term.IsTerminal(int(os.Stdout.Fd()))
 	plan.PrintRepairs(out)
 	if o.write {
 		// Nothing is written after Ctrl-C, or if the user could not be shown what it is.

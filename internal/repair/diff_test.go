@@ -3,6 +3,7 @@ package repair
 import (
 	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -93,6 +94,18 @@ func TestDiffShowsWhatIsNoSecret(t *testing.T) {
 		if diff, caveat := diffOf("", text); caveat != "" {
 			t.Errorf("needlessly masked:\n%s", diff)
 		}
+	}
+}
+
+func TestManyChangesStaySmall(t *testing.T) {
+	var old, new strings.Builder
+	for i := range 1000 {
+		item := fmt.Sprintf("- name: n%d\n%s", i, strings.Repeat("  same: line\n", 10))
+		old.WriteString(item + "  ca: old\n")
+		new.WriteString(item + "  ca: new\n  more: too\n")
+	}
+	if text, _ := diffOf(old.String(), new.String()); strings.Count(text, "\n-") != 1000 {
+		t.Errorf("%d lines are removed, want 1000", strings.Count(text, "\n-"))
 	}
 }
 

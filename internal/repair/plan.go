@@ -27,6 +27,8 @@ type Plan struct {
 	Remaining []Remaining
 	// Skipped is the input that could not be used.
 	Skipped []evidence.Skipped
+	// Abridge makes the printed diff shorten long base64 values. It is for a terminal, not for patch.
+	Abridge bool
 
 	paths    []string
 	changes  changeSet
@@ -95,6 +97,8 @@ type verdict struct {
 	changes  changeSet
 	evidence *evidence.Evidence
 	errors   []*check.Finding
+	faults   map[fault]int                 // of errors
+	alone    map[*check.Rule]map[fault]int // what each rule finds when it runs alone, once asked
 }
 
 func (p *planner) judge(changes changeSet, walk load.Walker) (*verdict, error) {
@@ -102,7 +106,8 @@ func (p *planner) judge(changes changeSet, walk load.Walker) (*verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &verdict{changes, ev, errorsOf(check.Run(ev, p.rules, p.opts))}, nil
+	errs := errorsOf(check.Run(ev, p.rules, p.opts))
+	return &verdict{changes, ev, errs, faultsOf(errs...), map[*check.Rule]map[fault]int{}}, nil
 }
 
 func errorsOf(r *check.Result) []*check.Finding { return r.Findings[:r.Count(check.Error)] }
@@ -119,25 +124,24 @@ func identify(f *check.Finding) identity { return identity{f.Rule, f.Subject, f.
 // input again; different rules take turns, since one's repair may be the other's too.
 func (p *planner) pass(now *verdict, refused map[identity]error) (*verdict, []*check.Finding) {
 	var repaired []*check.Finding
-	for len(repaired) < maxRepairs {
+	for limit := maxRepairs; len(repaired) < maxRepairs; {
 		var batch []*check.Finding
 		for _, f := range now.errors {
-			if len(f.Fix.Edits) > 0 && refused[identify(f)] == nil && (batch == nil || batch[0].Rule == f.Rule) {
+			if len(f.Fix.Edits) > 0 && refused[identify(f)] == nil && len(batch) < limit && (batch == nil || batch[0].Rule == f.Rule) {
 				batch = append(batch, f)
 			}
 		}
 		if batch == nil {
 			break
 		}
-		for ; len(batch) > 0; batch = batch[:len(batch)/2] {
-			next, used, err := p.try(now, batch)
-			if err == nil {
-				now, repaired = next, append(repaired, used...)
-				break
-			}
-			if len(batch) == 1 {
-				refused[identify(batch[0])] = err
-			}
+		next, used, err := p.try(now, batch)
+		switch {
+		case err == nil:
+			now, repaired, limit = next, append(repaired, used...), min(2*limit, maxRepairs)
+		case len(batch) == 1:
+			refused[identify(batch[0])] = err
+		default:
+			limit = len(batch) / 2 // to find the one that is to blame
 		}
 	}
 	return now, repaired

@@ -24,6 +24,9 @@ func (p *Plan) PrintRepairs(out *report.Printer) {
 	for _, c := range p.changes {
 		if text, caveat := c.diff(); text != "" {
 			out.Gap()
+			if p.Abridge {
+				text = abridge(text)
+			}
 			out.Diff(text)
 			if caveat != "" {
 				out.Gap()
@@ -44,11 +47,22 @@ func (p *Plan) PrintRepairs(out *report.Printer) {
 	}
 	for _, ca := range added {
 		out.Indent(2).Bullets([]string{ca.Subject.String()})
-		// Like a command, it must stay in one piece.
-		out.Indent(4).Aside("SHA-256 fingerprint, as `openssl x509 -fingerprint -sha256` prints it:\n" + fingerprint(ca))
+		out.Indent(4).Aside("SHA-256 fingerprint " + fingerprint(ca))
 	}
 }
 
+// abridge leaves the ends of each long base64 value. The CAs in it are listed after the diff.
+func abridge(diff string) string {
+	const longest, kept = 120, 10
+	return patterns().blob.ReplaceAllStringFunc(diff, func(blob string) string {
+		if len(blob) <= longest {
+			return blob
+		}
+		return fmt.Sprintf("%s…%d more…%s", blob[:kept], len(blob)-2*kept, blob[len(blob)-kept:])
+	})
+}
+
+// fingerprint is as `openssl x509 -fingerprint -sha256` prints it.
 func fingerprint(cert *x509.Certificate) string {
 	return strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(cert.Raw)), " ", ":")
 }

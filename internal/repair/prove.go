@@ -3,9 +3,6 @@ package repair
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
@@ -37,7 +34,7 @@ func shareSubject(a, b *check.Finding) bool {
 // stays returns the faults of the batch that are still there. A subject can fail one rule for two
 // causes, so they are counted.
 func stays(batch []*check.Finding, before, after *verdict) map[fault]bool {
-	was, is := faultsOf(before.errors...), faultsOf(after.errors...)
+	was, is := before.faults, after.faults
 	left := map[fault]bool{}
 	for f, n := range faultsOf(batch...) {
 		if is[f] > was[f]-n {
@@ -71,7 +68,7 @@ func (p *planner) prove(batch []*check.Finding, before, after *verdict) error {
 			return errStays
 		}
 	}
-	was, is := faultsOf(before.errors...), faultsOf(after.errors...)
+	was, is := before.faults, after.faults
 	for _, f := range after.errors {
 		isNew := slices.ContainsFunc(f.Subjects, func(s string) bool { return is[fault{f.Rule, s}] > was[fault{f.Rule, s}] })
 		if isNew && !p.wasHidden(f, batch, before, after) {
@@ -95,8 +92,10 @@ func (p *planner) wasHidden(f *check.Finding, batch []*check.Finding, before, af
 		return false
 	}
 	// Run alone, a rule also gives the errors that another's would explain.
-	alone := faultsOf(errorsOf(check.Run(before.evidence, []*check.Rule{f.Rule}, p.opts))...)
-	is := faultsOf(after.errors...)
+	if before.alone[f.Rule] == nil {
+		before.alone[f.Rule] = faultsOf(errorsOf(check.Run(before.evidence, []*check.Rule{f.Rule}, p.opts))...)
+	}
+	alone, is := before.alone[f.Rule], after.faults
 	if !slices.ContainsFunc(f.Subjects, func(s string) bool { return is[fault{f.Rule, s}] > alone[fault{f.Rule, s}] }) {
 		return true
 	}
@@ -127,20 +126,3 @@ func wrote(s evidence.Source, before, after *verdict) bool {
 		return b.new < int(s.Line) && int(s.Line) <= b.new+b.added
 	})
 }
-
-// block is a run of changed lines. Lines count from 0.
-type block struct{ old, removed, new, added int }
-
-func blocks(oldText, newText string) []block {
-	var all []block
-	at, line, growth := 0, 0, 0
-	for _, e := range udiff.Lines(oldText, newText) {
-		line += strings.Count(oldText[at:e.Start], "\n")
-		b := block{line, len(splitLines(oldText[e.Start:e.End])), line + growth, len(splitLines(e.New))}
-		at, growth = e.Start, growth+b.added-b.removed
-		all = append(all, b)
-	}
-	return all
-}
-
-func splitLines(text string) []string { return slices.Collect(strings.Lines(text)) }

@@ -187,6 +187,17 @@ func TestChangeDuringTheWriteTakesItBack(t *testing.T) {
 	wantTree(t, dir, before)
 }
 
+func TestOneWriteAtATime(t *testing.T) {
+	changes := plant(t, tempDir(t))
+	var other roots
+	defer other.close()
+	_, err := other.open(changes[0].Root)
+	must(t, err)
+	if _, err := Write(changes, noon); err == nil || !strings.Contains(err.Error(), "another nodetrust") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestUndoGuardsLaterChanges(t *testing.T) {
 	dir := tempDir(t)
 	changes := plant(t, dir)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,31 @@ import (
 
 	"nodetrust/internal/atomicfile"
 )
+
+// roots holds the folders that a run has open, each locked against other runs.
+type roots []io.Closer
+
+func (r *roots) open(dir string) (*os.Root, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	*r = append(*r, root)
+	lock, err := root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	if *r = append(*r, lock); taken(lock) {
+		return nil, fmt.Errorf("another nodetrust fix is at work in %s", dir)
+	}
+	return root, nil
+}
+
+func (r *roots) close() {
+	for _, c := range *r {
+		_ = c.Close()
+	}
+}
 
 // store is one backup in one root. A write that spans roots leaves one in each, with the same ID.
 type store struct {

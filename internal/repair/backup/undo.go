@@ -35,12 +35,8 @@ type Undone struct {
 // Undo takes back the last write that touched any of the paths, and removes its backup. A file that
 // was changed since stops it with a [*ChangedError], unless force is set.
 func Undo(paths []string, force bool) (*Undone, error) {
-	var roots []*os.Root
-	defer func() {
-		for _, root := range roots {
-			_ = root.Close()
-		}
-	}()
+	var roots roots
+	defer roots.close()
 	paths = slices.Clone(paths)
 	for i, path := range paths {
 		var err error
@@ -50,11 +46,10 @@ func Undo(paths []string, force bool) (*Undone, error) {
 	}
 	var stores []*store
 	for _, dir := range candidates(paths) {
-		root, err := os.OpenRoot(dir)
+		root, err := roots.open(dir)
 		if err != nil {
 			return nil, err
 		}
-		roots = append(roots, root)
 		s, err := latest(root, paths)
 		if err != nil {
 			return nil, fmt.Errorf("cannot use the backup in %s: %w", filepath.Join(dir, Folder), err)

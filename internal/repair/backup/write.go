@@ -2,7 +2,6 @@ package backup
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -30,14 +29,9 @@ func Write(changes []Change, now time.Time) ([]string, error) {
 }
 
 type writer struct {
+	roots
 	stores []*store
 	swaps  []*swap
-}
-
-func (w *writer) close() {
-	for _, s := range w.stores {
-		_ = s.root.Close()
-	}
 }
 
 // prepare opens the roots, and looks for what would stop the write.
@@ -46,7 +40,7 @@ func (w *writer) prepare(changes []Change, now time.Time) error {
 	for _, c := range changes {
 		i := slices.IndexFunc(w.stores, func(s *store) bool { return s.root.Name() == c.Root })
 		if i < 0 {
-			root, err := os.OpenRoot(c.Root)
+			root, err := w.open(c.Root)
 			if err != nil {
 				return err
 			}

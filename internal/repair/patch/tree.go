@@ -96,6 +96,9 @@ func parseYAML(text string) (*node, error) {
 	if strings.ContainsAny(text, "\u0085\u2028\u2029\ufeff") || strings.Count(text, "\r") != strings.Count(text, "\r\n") {
 		return nil, errors.New("the document holds an unusual line break or a stray byte order mark")
 	}
+	if strings.Contains(text, "\x1b") {
+		return nil, errors.New("the document has a terminal's colour codes in it; save it without them")
+	}
 	var document yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&document); err != nil {
