@@ -90,5 +90,15 @@ func TestRefusals(t *testing.T) {
 		if err := Write(root, name, nil, 0o644); err == nil || !strings.Contains(err.Error(), name+": "+want) {
 			t.Errorf("Write(%q) = %v, want %q", name, err, want)
 		}
+		if _, err := Read(root, name, 10); err == nil || !strings.Contains(err.Error(), name+": "+want) {
+			t.Errorf("Read(%q) = %v, want %q", name, err, want)
+		}
+	}
+	must(t, Write(root, "four", []byte("1234"), 0o644))
+	if data, err := Read(root, "four", 4); string(data) != "1234" {
+		t.Errorf("Read at the limit = %q, %v", data, err)
+	}
+	if _, err := Read(root, "four", 3); err == nil {
+		t.Error("Read went past its limit")
 	}
 }

@@ -56,10 +56,13 @@ func (s Source) openStackMetadata(ctx context.Context) (metadata openStackMetada
 
 func (s Source) openStackNames(metadata openStackMetadata) Identity {
 	id := Identity{NodeName: metadata.Name, Hostname: novaHostname(metadata)}
-	if cloudname.Validate(metadata.Name) != nil && id.Hostname != "" {
-		s.Notef("the server's name %.255q is no valid node name, so its hostname %.80q stands in; "+
+	if cloudname.Validate(metadata.Name) == nil || id.Hostname == "" {
+		return id
+	}
+	id.NodeName = id.Hostname
+	if cloudname.Validate(cloudname.FromHostname(id.Hostname)) == nil {
+		s.Notef("the server's name %.255q is no valid node name, so its hostname %q stands in; "+
 			"the cloud controller will find this node only by its providerID", metadata.Name, id.Hostname)
-		id.NodeName = id.Hostname
 	}
 	return id
 }

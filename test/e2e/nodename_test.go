@@ -27,7 +27,10 @@ func TestNodeNameLetsALockedOutNodeRegister(t *testing.T) {
 	lab.Run(t, func(l *lab.Lab) {
 		l.StartCluster()
 		l.WriteKubeconfig(lab.KubeletKubeconfig, lab.Kubeconfig{Cert: l.CA().Issue(l.T, testpki.Node(full))})
-		l.StartKubelet(lab.Kubelet{Hostname: short}).WaitLog("is not allowed to modify node")
+		refusal := l.StartKubelet(lab.Kubelet{Hostname: short}).WaitLog("Unable to register node", lab.Registered)
+		if !strings.Contains(refusal, "is forbidden") {
+			t.Fatalf("under its short name the kubelet logged %s, want a refusal", refusal)
+		}
 
 		metadata := httptest.NewServer(cloudtest.AWS(short+".corp.test other.test", "eu-west-1a"))
 		defer metadata.Close()
