@@ -12,10 +12,11 @@ import (
 	"nodetrust/internal/report"
 	"nodetrust/internal/report/explain"
 	"nodetrust/internal/rules"
+	"nodetrust/internal/rules/seen"
 )
 
 func newExplainCommand() *cobra.Command {
-	return explainCommand(explain.Manual{Rules: rules.All()})
+	return explainCommand(explain.Manual{Rules: rules.All(), LogRules: seen.Rules, Links: seen.Links})
 }
 
 func explainCommand(manual explain.Manual) *cobra.Command {

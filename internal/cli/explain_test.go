@@ -8,11 +8,12 @@ import (
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/report/explain"
+	"nodetrust/internal/rules/seen"
 )
 
 func TestExplainCommand(t *testing.T) {
 	const secret = "0123456789abcdef"
-	manual := explain.Manual{Rules: []*check.Rule{
+	manual := explain.Manual{Links: seen.Links, Rules: []*check.Rule{
 		{Link: check.Credentials, Name: "stale", Page: "# A stale token\n\nIt has expired.", Symptoms: []string{"no JWS signature"}},
 	}}
 	for name, tt := range map[string]struct {

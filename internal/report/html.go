@@ -27,8 +27,8 @@ type htmlPage struct {
 	Tone     check.State
 	Chain    []htmlLink
 	Cards    []htmlFinding
-	Open     []htmlLink // unknown links of which one side shows
-	Absent   []htmlLink // the other unknown links
+	Open     []check.LinkState
+	Absent   []check.LinkState
 	WhatRead string
 	CSS      template.CSS
 	CSSHash  string
@@ -50,7 +50,7 @@ type htmlFinding struct {
 
 func writeHTML(w io.Writer, r *check.Result, o Options) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"clean": Clean, "count": words.Count,
+		"clean": Clean, "count": words.Count, "place": place,
 		"spans": func(text string) []span { return spans(cleanExcept(text, "\n")) },
 	}).Parse(pageTemplate)
 	if err != nil {
@@ -78,14 +78,8 @@ func newHTMLPage(r *check.Result, o Options) htmlPage {
 			link.Holds = check.Links[i].Holds
 		}
 		page.Chain = append(page.Chain, link)
-		switch {
-		case state.State != check.Unknown:
-		case state.Partial || !settled(r):
-			page.Open = append(page.Open, link)
-		default:
-			page.Absent = append(page.Absent, link)
-		}
 	}
+	page.Open, page.Absent = unknowns(r)
 	return page
 }
 

@@ -12,6 +12,40 @@ import (
 
 func headline(f *check.Finding) string { return strings.TrimSpace(f.Who() + " " + f.Title) }
 
+// fileName is a path as it was given, but for standard input, whose "-" says little.
+func fileName(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}
+
+// place is a file and, if there is one, the line in it.
+func place(s evidence.Source) string {
+	if !s.Known() {
+		return ""
+	}
+	return fileName(s.File.Path) + strings.TrimPrefix(s.String(), s.File.Path)
+}
+
+// unknowns returns the unknown links whose needs are worth telling, the half-seen ones first, and
+// the rest. When nothing is settled, all needs are: they are the useful part of the report.
+func unknowns(r *check.Result) (open, absent []check.LinkState) {
+	for _, link := range r.Links {
+		switch {
+		case link.State != check.Unknown:
+		case link.Partial:
+			open = append(open, link)
+		default:
+			absent = append(absent, link)
+		}
+	}
+	if !settled(r) {
+		return append(open, absent...), nil
+	}
+	return open, absent
+}
+
 // affected lists a few subjects, and counts them if there are more.
 func affected(subjects []string) string {
 	const named = 3
@@ -75,7 +109,7 @@ func groupSkipped(skipped []evidence.Skipped) []string {
 		if sources[s.Reason] == nil {
 			reasons = append(reasons, s.Reason)
 		}
-		sources[s.Reason] = append(sources[s.Reason], s.Source)
+		sources[s.Reason] = append(sources[s.Reason], fileName(s.Source))
 	}
 	for _, reason := range reasons {
 		all := sources[reason]

@@ -145,7 +145,7 @@ func (p *Printer) Table(rows []Row) { p.table(rows, cyan) }
 
 // table prints rows in two columns, or each text under its key when the keys leave too little room.
 func (p *Printer) table(rows []Row, keyInk ink) {
-	const gutter, leastRoom = 2, 32
+	const gutter, leastRoom = 2, 48
 	keys, texts := 0, 0
 	for _, r := range rows {
 		keys, texts = max(keys, columns(Clean(r.Key))+gutter), max(texts, columns(r.Text))

@@ -66,7 +66,7 @@ func untrustedNamedCert(p *check.Pass) {
 }
 
 func expiringOnManyNodes(p *check.Pass) {
-	facts := []evidence.Fact{at("pki/kubelet.crt", 0).Says("ends in 8 days"), at("config.yaml", 7).Says("has no `serverTLSBootstrap`")}
+	facts := []evidence.Fact{at("pki/kubelet.crt", 0).Says("ends in 8 days"), at("-", 7).Says("has no `serverTLSBootstrap`")}
 	for i := range 500 {
 		p.Warn(check.Finding{
 			Subject: fmt.Sprintf("ip-10-0-0-%d.eu-central-1.compute.internal", i), Cause: "one",

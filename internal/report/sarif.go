@@ -150,11 +150,7 @@ func sarifMessage(text string) sarifText {
 
 // artifactURI turns a path as the user gave it into a URI reference.
 func artifactURI(path string) string {
-	switch path {
-	case "-", "<stdin>", "(stdin)", "standard input":
-		return "stdin"
-	}
-	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(path))}
+	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(fileName(path)))}
 	if filepath.IsAbs(path) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}

@@ -92,7 +92,7 @@ func (p *Printer) headline(f *check.Finding) {
 func (p *Printer) facts(facts []evidence.Fact) {
 	rows := make([]Row, len(facts))
 	for i, fact := range facts {
-		rows[i] = Row{fact.Source.String(), fact.Text}
+		rows[i] = Row{place(fact.Source), fact.Text}
 	}
 	p.table(rows, faint)
 }
@@ -119,29 +119,28 @@ func (p *Printer) links(r *check.Result) {
 		is  check.State
 		ink ink
 	}{{check.Broken, red}, {check.AtRisk, yellow}, {check.Holds, green}} {
-		var names []string
-		for _, link := range r.Links {
-			if link.State == state.is {
-				names = append(names, string(link.Name))
-			}
-		}
-		if len(names) > 0 {
-			p.hang(pad(string(state.is), summaryLabel), state.ink, strings.Join(names, ", "), plain)
+		if names := linkNames(r.Links, state.is); names != "" {
+			p.hang(pad(string(state.is), summaryLabel), state.ink, names, plain)
 		}
 	}
 
-	var absent []string
+	open, absent := unknowns(r)
 	label := pad(string(check.Unknown), summaryLabel)
-	for _, link := range r.Links {
-		switch {
-		case link.State != check.Unknown:
-		case link.Partial || !settled(r):
-			p.hang(label, faint, string(link.Name)+": needs "+link.Needs, plain)
-		default:
-			absent = append(absent, string(link.Name))
-		}
+	for _, link := range open {
+		p.hang(label, faint, string(link.Name)+": needs "+link.Needs, plain)
 	}
 	if len(absent) > 0 {
-		p.hang(label, faint, strings.Join(absent, ", ")+": not in the evidence", faint)
+		p.hang(label, faint, linkNames(absent, check.Unknown)+": not in the evidence", faint)
 	}
+}
+
+// linkNames lists the links that are in that state.
+func linkNames(links []check.LinkState, state check.State) string {
+	var names []string
+	for _, link := range links {
+		if link.State == state {
+			names = append(names, string(link.Name))
+		}
+	}
+	return strings.Join(names, ", ")
 }

@@ -24,8 +24,11 @@ func (m Manual) causes(text string) []cause {
 	said := plain(text)
 	found := m.matching(func(symptom string) bool { return strings.Contains(said, symptom) })
 	// People also type the part that they remember, such as "unknown authority".
-	if len(found) == 0 && len(strings.Fields(said)) > 1 && !strings.Contains(text, "/") && strings.Contains(strings.TrimSpace(text), " ") {
+	if len(found) == 0 && len(strings.Fields(text)) > 1 {
 		found = m.matching(func(symptom string) bool { return strings.Contains(symptom, said) })
+	}
+	if links := m.Links(text); len(links) > 0 {
+		found = slices.DeleteFunc(found, func(c cause) bool { return !slices.Contains(links, c.rule.Link) })
 	}
 
 	sharers := map[string]int{}
@@ -35,12 +38,36 @@ func (m Manual) causes(text string) []cause {
 		}
 	}
 	for i, c := range found {
+		if m.superseded(c, found) {
+			continue // it goes last, for its page may still list a cause that no file shows
+		}
 		for _, symptom := range c.symptoms {
 			found[i].weight += float64(len(symptom)) / float64(sharers[symptom])
 		}
 	}
 	slices.SortStableFunc(found, func(a, b cause) int { return cmp.Compare(b.weight, a.weight) })
 	return found
+}
+
+// superseded reports whether c only reads the error in a log, while another rule of its link knows
+// a cause of that error.
+func (m Manual) superseded(c cause, found []cause) bool {
+	return slices.Contains(m.LogRules, c.rule) && slices.ContainsFunc(found, func(other cause) bool {
+		return other.rule.Link == c.rule.Link && !slices.Contains(m.LogRules, other.rule) && other.covers(c)
+	})
+}
+
+// covers reports whether c matched each part of the error that other did.
+func (c cause) covers(other cause) bool {
+	for _, theirs := range other.symptoms {
+		overlaps := func(ours string) bool {
+			return strings.Contains(plain(ours), plain(theirs)) || strings.Contains(plain(theirs), plain(ours))
+		}
+		if !slices.ContainsFunc(c.symptoms, overlaps) {
+			return false
+		}
+	}
+	return true
 }
 
 // matching returns the rules with a symptom that matches, in the order of their links.
@@ -72,6 +99,29 @@ func plain(text string) string {
 	return " " + strings.Join(parts, " ") + " "
 }
 
+func entry(p *report.Printer, rule *check.Rule, text string) {
+	p.Gap()
+	p.Table([]report.Row{{Key: rule.ID()}})
+	p.Indent(2).Paragraph(text)
+}
+
+func whatDecides(p *report.Printer, name check.Link) {
+	if link, ok := linkInfo(name); ok {
+		p.Gap()
+		p.Paragraph("What decides: " + link.Needs + ".")
+	}
+}
+
+// printLinks answers for an error whose link is known, but which is no rule's symptom.
+func (m Manual) printLinks(p *report.Printer, links []check.Link) {
+	p.Paragraph("This error shows which link may be broken, but not why.")
+	for _, name := range links {
+		link, _ := linkInfo(name)
+		m.link(p, link)
+		whatDecides(p.Indent(2), name)
+	}
+}
+
 // printCauses groups the causes by link, since each link has its own evidence.
 func printCauses(p *report.Printer, causes []cause) {
 	const summarised = 3 // past these, a title must do, or the list would fill screens
@@ -87,7 +137,7 @@ func printCauses(p *report.Printer, causes []cause) {
 			}
 		}
 	}
-	intro := "This error has " + words.Count(len(causes), "known cause")
+	intro := "This error leads to " + words.Count(len(causes), "rule")
 	if len(causes) > 1 {
 		intro += ", the most specific first"
 	}
@@ -96,25 +146,17 @@ func printCauses(p *report.Printer, causes []cause) {
 	for _, name := range links {
 		p.Heading(string(name))
 		body := p.Indent(2)
-		var brief []report.Row
 		for rank, c := range causes {
 			title, summary := report.Abstract(c.rule)
 			switch {
 			case c.rule.Link != name:
 			case rank < summarised:
-				body.Gap()
-				body.Table([]report.Row{{Key: c.rule.ID()}})
-				body.Indent(2).Paragraph(summary)
+				entry(body, c.rule, summary)
 			default:
-				brief = append(brief, report.Row{Key: c.rule.ID(), Text: title})
+				entry(body, c.rule, title+".")
 			}
 		}
-		body.Gap()
-		body.Table(brief)
-		if link, ok := linkInfo(name); ok {
-			body.Gap()
-			body.Paragraph("What decides: " + link.Needs + ".")
-		}
+		whatDecides(body, name)
 	}
 	p.Gap()
 	p.Paragraph("Give that evidence and the log to `nodetrust check`, which names the cause. " +

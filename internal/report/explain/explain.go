@@ -2,6 +2,7 @@
 package explain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,10 @@ import (
 // Manual is a set of rules to ask about.
 type Manual struct {
 	Rules []*check.Rule
+	// LogRules are those of Rules that read an error in a log, and so may not know its cause.
+	LogRules []*check.Rule
+	// Links returns the links to which an error can belong, or none if the text does not tell.
+	Links func(text string) []check.Link
 }
 
 // Index prints every link with its rules.
@@ -50,6 +55,10 @@ func (m Manual) Answer(p *report.Printer, query string) error {
 	}
 	if causes := m.causes(query); len(causes) > 0 {
 		printCauses(p, causes)
+		return nil
+	}
+	if links := m.Links(query); len(links) > 0 {
+		m.printLinks(p, links)
 		return nil
 	}
 	return m.noMatch(name)
@@ -134,11 +143,20 @@ func (m Manual) on(link check.Link) []*check.Rule {
 	return m.where(func(r *check.Rule) bool { return r.Link == link })
 }
 
-// where returns the rules that pass, by ID.
+// where returns the rules that pass, by ID, with those that read logs last.
 func (m Manual) where(keep func(*check.Rule) bool) []*check.Rule {
 	rules := slices.DeleteFunc(slices.Clone(m.Rules), func(r *check.Rule) bool { return !keep(r) })
-	slices.SortFunc(rules, func(a, b *check.Rule) int { return strings.Compare(a.ID(), b.ID()) })
+	slices.SortFunc(rules, func(a, b *check.Rule) int {
+		return cmp.Or(m.rank(a)-m.rank(b), strings.Compare(a.ID(), b.ID()))
+	})
 	return rules
+}
+
+func (m Manual) rank(rule *check.Rule) int {
+	if slices.Contains(m.LogRules, rule) {
+		return 1
+	}
+	return 0
 }
 
 func linkInfo(name check.Link) (check.LinkInfo, bool) {

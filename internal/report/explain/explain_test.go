@@ -7,13 +7,20 @@ import (
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/report"
+	"nodetrust/internal/rules/seen"
 )
 
 func rule(link check.Link, name string, symptoms ...string) *check.Rule {
 	return &check.Rule{Link: link, Name: name, Symptoms: symptoms, Page: "# Title of " + name + "\n\nSummary of\n" + name + ".\n\n## Repair\n\nMend it.\n"}
 }
 
-var manual = Manual{Rules: []*check.Rule{
+var logRules = []*check.Rule{
+	rule(check.APIServerTLS, "in-a-log", "certificate signed by unknown authority"),
+	rule(check.Probe, "in-a-log", "unrecognized name"),
+}
+
+var manual = Manual{Links: seen.Links, LogRules: logRules, Rules: []*check.Rule{
+	logRules[0], logRules[1],
 	rule(check.Webhook, "expired", "certificate has expired"),
 	rule(check.Webhook, "wrong-bundle", "signed by unknown authority"),
 	rule(check.APIServerTLS, "expired", "certificate has expired"),
@@ -31,18 +38,23 @@ func answer(query string) (string, error) {
 }
 
 func TestCauses(t *testing.T) {
-	untrusted := []string{"apiserver-tls/named-cert", "apiserver-tls/old-ca", "ca-store/no-store", "webhook/wrong-bundle"}
+	untrusted := []string{"apiserver-tls/named-cert", "apiserver-tls/old-ca", "ca-store/no-store", "webhook/wrong-bundle", "apiserver-tls/in-a-log"}
 	for text, want := range map[string][]string{
 		"x509: certificate signed by unknown authority": untrusted,
 		"Unknown Authority":                             untrusted,
 		`signed by unknown authority (possibly because of \"crypto/rsa: verification error\"`: {
-			"apiserver-tls/old-ca", "apiserver-tls/named-cert", "ca-store/no-store", "webhook/wrong-bundle",
+			"apiserver-tls/old-ca", "apiserver-tls/named-cert", "webhook/wrong-bundle",
 		},
 		"node \\\"a\\\" is not allowed\n   to modify node \\\"b\\\"": {"node-name/mismatch"},
-		"csr-x2x7k  5m  Pending":                                     {"csr/waiting"},
-		"depending on it":                                            nil,
-		"certificate":                                                nil,
-		"":                                                           nil,
+		`Get "https://10.0.0.1:6443/api": x509: certificate signed by unknown authority`: {
+			"apiserver-tls/named-cert", "apiserver-tls/old-ca", "apiserver-tls/in-a-log",
+		},
+		`Post "https://hook.ns.svc:443/": x509: certificate signed by unknown authority`: {"webhook/wrong-bundle"},
+		"remote error: tls: unrecognized name":                                           {"probe/in-a-log"},
+		"csr-x2x7k  5m  Pending":                                                         {"csr/waiting"},
+		"depending on it":                                                                nil,
+		"certificate":                                                                    nil,
+		"":                                                                               nil,
 	} {
 		var got []string
 		for _, c := range manual.causes(text) {
@@ -57,10 +69,11 @@ func TestCauses(t *testing.T) {
 func TestAnswers(t *testing.T) {
 	for query, wants := range map[string][]string{
 		"webhook/expired": {"webhook/expired\n", "Title of expired", "Mend it.", "• certificate has expired"},
-		"Old-CA":          {"apiserver-tls/old-ca\n"},
-		"webhook":         {"Holds when the API server accepts", "wrong-bundle  Title of wrong-bundle", "kubectl get validating"},
+		`Get "https://10.0.0.1:10250/": x509: certificate signed by unknown authority`: {"but not why", "kubelet-tls\n"},
+		"Old-CA":  {"apiserver-tls/old-ca\n"},
+		"webhook": {"Holds when the API server accepts", "wrong-bundle  Title of wrong-bundle", "kubectl get validating"},
 		"signed by unknown authority": {
-			"4 known causes", "Summary of named-cert.", "Title of wrong-bundle", "What decides: a node's kubeconfig",
+			"4 rules", "Summary of named-cert.", "Title of wrong-bundle", "What decides: a node's kubeconfig",
 		},
 	} {
 		got, err := answer(query)
