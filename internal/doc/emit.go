@@ -18,7 +18,7 @@ type emitter[T any] struct {
 }
 
 // exactErrors is how many mistakes in one input are worth the search for their line.
-const exactErrors = 10
+const exactErrors = 5
 
 func (e *emitter[T]) emit(events []event[T]) {
 	for _, ev := range events {

@@ -21,7 +21,7 @@ const (
 	// Aliases may stand for freeAliased nodes plus aliasRatio for each byte of text, up to maxNodes.
 	freeAliased = 20_000
 	aliasRatio  = 20
-	maxHeld     = 192 << 20 // of one list, until its kind is known or for its anchors
+	maxHeld     = 160 << 20 // of one list, until its kind is known or for its anchors
 	maxBad      = 1000
 )
 

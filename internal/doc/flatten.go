@@ -72,13 +72,13 @@ func (p piece) item(n *Node) (Item, bool) {
 // decode appends the events for pieces. It runs on any core, so it leaves to the emitter each piece
 // that depends on another.
 func (s *Scanner[T]) decode(events []event[T], a *arena, pieces []piece) []event[T] {
-	known := anchors{}
+	known, patience := anchors{}, 32 // where many pieces are left to the emitter, parsing them here is waste
 	for i, p := range pieces {
 		if it, ok := s.unwanted(p); ok {
 			events = append(events, event[T]{value: s.Decode(it)})
 			continue
 		}
-		if p.role != listTail {
+		if p.role != listTail && patience > 0 {
 			a.reset()
 			clear(known)
 			if n, err := p.parse(a, known, false); err == nil && (p.role == document || len(known) == 0) {
@@ -87,6 +87,7 @@ func (s *Scanner[T]) decode(events []event[T], a *arena, pieces []piece) []event
 					continue
 				}
 			}
+			patience--
 		}
 		events = append(events, event[T]{redo: &pieces[i]})
 	}

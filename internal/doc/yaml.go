@@ -43,7 +43,7 @@ func parseYAML(a *arena, p piece, known anchors, exact bool) (*Node, *SyntaxErro
 	y, err := decodeYAML(preamble, p.text)
 	if err != nil {
 		line, problem := describe(err)
-		if exact && len(p.text) <= 256<<10 {
+		if exact && len(p.text) <= 128<<10 {
 			line = firstBadLine(preamble, p.text, err)
 		}
 		return nil, &SyntaxError{p.line + min(max(line, 1)-1, strings.Count(strings.TrimRight(p.text, "\n"), "\n")), problem}

@@ -1,14 +1,9 @@
 package input
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -111,127 +106,4 @@ func (a *archive) enter(dir string) (wanted bool, err error) {
 	err = a.visit(e)
 	a.entered[dir] = err == nil
 	return err == nil, unlessSkip(err)
-}
-
-func (u *unpacker) tar(e Entry, r io.Reader) error {
-	t := tar.NewReader(r)
-	return u.members(e, func() (member, error) {
-		h, err := t.Next()
-		for err == nil && h.Typeflag == tar.TypeXGlobalHeader {
-			h, err = t.Next()
-		}
-		if errors.Is(err, io.EOF) {
-			// The checksum of the compression around the archive comes after its end.
-			if _, err := io.CopyN(io.Discard, r, 1<<20); errors.Is(err, gzip.ErrChecksum) {
-				return member{}, err
-			}
-		}
-		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
-			return member{}, err
-		}
-		m := member{name: h.Name, mode: h.FileInfo().Mode(), size: h.Size, target: h.Linkname}
-		if h.Typeflag == tar.TypeLink {
-			from, _ := inside(h.Name)
-			m.mode, m.target = fs.ModeSymlink, relative(from, path.Clean("/" + h.Linkname)[1:])
-		}
-		m.open = func() (io.Reader, error) {
-			if isSparse(h) {
-				return meter{t, u.addUnpacked}, nil
-			}
-			return t, nil
-		}
-		return m, nil
-	})
-}
-
-func isSparse(h *tar.Header) bool {
-	for key := range h.PAXRecords {
-		if strings.HasPrefix(key, "GNU.sparse.") {
-			return true
-		}
-	}
-	return h.Typeflag == tar.TypeGNUSparse
-}
-
-func (u *unpacker) zip(e Entry, r io.Reader) error {
-	if e.Disk != "" {
-		f, err := os.Open(e.Disk)
-		if err != nil {
-			return u.refuse(e, err)
-		}
-		defer func() { _ = f.Close() }()
-		return u.zipAt(e, f, e.Size)
-	}
-	data, err := io.ReadAll(atMost(r, maxZipHeld-u.held, errZipHeld))
-	if err != nil {
-		return u.refuse(e, damaged(err))
-	}
-	u.held += int64(len(data))
-	defer func() { u.held -= int64(len(data)) }()
-	return u.zipAt(e, bytes.NewReader(data), int64(len(data)))
-}
-
-func (u *unpacker) zipAt(e Entry, r io.ReaderAt, size int64) error {
-	source := &zipSource{r: r}
-	z, err := zip.NewReader(source, size)
-	if errors.Is(err, zip.ErrFormat) {
-		err = errCutOff // the index is at the end
-	}
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
-		return u.refuse(e, damaged(err))
-	}
-	source.indexed = true
-	files := z.File
-	return u.members(e, func() (member, error) {
-		if len(files) == 0 {
-			return member{}, io.EOF
-		}
-		f := files[0]
-		files = files[1:]
-		return zipMember(f, func(n int) error {
-			if e.Disk != "" {
-				u.packed = min(source.read, size) // members can share their bytes
-			}
-			return u.addUnpacked(n)
-		})
-	})
-}
-
-func zipMember(f *zip.File, count func(int) error) (member, error) {
-	// PowerShell's Compress-Archive writes backslashes.
-	m := member{name: strings.ReplaceAll(f.Name, `\`, "/"), mode: f.Mode(), size: int64(min(f.UncompressedSize64, 1<<62))}
-	if strings.HasSuffix(m.name, "/") {
-		m.mode = fs.ModeDir
-	}
-	m.open = func() (io.Reader, error) {
-		if f.Flags&1 != 0 {
-			return nil, errEncrypted
-		}
-		r, err := f.Open()
-		return meter{r, count}, err
-	}
-	if m.mode&fs.ModeSymlink == 0 {
-		return m, nil
-	}
-	r, err := m.open()
-	if err != nil {
-		return m, err
-	}
-	target, _, err := peek(r, maxNameLength+1)
-	m.target = string(target)
-	return m, err
-}
-
-// zipSource counts what is read of a zip file, and bounds the index, which is held in memory.
-type zipSource struct {
-	r       io.ReaderAt
-	read    int64
-	indexed bool
-}
-
-func (z *zipSource) ReadAt(p []byte, offset int64) (int, error) {
-	if z.read += int64(len(p)); !z.indexed && z.read > maxZipIndex {
-		return 0, errZipIndex
-	}
-	return z.r.ReadAt(p, offset)
 }

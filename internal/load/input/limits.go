@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"time"
@@ -16,7 +17,7 @@ const (
 	maxZipIndex   = 48 << 20
 	maxZipHeld    = 128 << 20 // a zip file can be read only with random access
 	// An archive may unpack to freeExpansion, plus maxRatio times its own size.
-	freeExpansion = 128 << 20
+	freeExpansion = 16 << 20
 	maxRatio      = 200
 	pipeWait      = 3 * time.Second
 )
@@ -39,17 +40,48 @@ type budget struct {
 	err              error // the limit that was passed
 }
 
-func (b *budget) addPacked(n int) error {
-	b.packed += int64(n)
+func (b *budget) addPacked(n int64) error {
+	b.packed += n
 	return nil
 }
 
-func (b *budget) addUnpacked(n int) error {
-	b.unpacked += int64(n)
-	if b.unpacked > freeExpansion+maxRatio*b.packed {
+func (b *budget) addUnpacked(n int64) error {
+	b.unpacked += n
+	if b.excess() > freeExpansion {
 		b.err = errExpansion
 	}
 	return b.err
+}
+
+func (b *budget) excess() int64 { return b.unpacked - maxRatio*b.packed }
+
+// unpacking charges what r unpacks to the budget.
+func (b *budget) unpacking(r io.Reader) io.Reader {
+	return &expansion{budget: b, r: meter{packedReader{r}, b.addUnpacked}}
+}
+
+// expansion reads ahead while a file looks like a bomb, so that one is refused before any time
+// goes into parsing it.
+type expansion struct {
+	budget *budget
+	r      io.Reader
+	ahead  bytes.Buffer
+	err    error
+}
+
+func (x *expansion) Read(p []byte) (int, error) {
+	for x.err == nil && x.budget.excess() > 1<<20 && x.ahead.Len() < 3*freeExpansion {
+		_, x.err = io.CopyN(&x.ahead, x.r, 64<<10)
+	}
+	switch {
+	case x.budget.err != nil:
+		return 0, x.budget.err
+	case x.ahead.Len() > 0:
+		return x.ahead.Read(p)
+	case x.err != nil:
+		return 0, x.err
+	}
+	return x.r.Read(p)
 }
 
 func (b *budget) addMember(name string) error {
@@ -64,12 +96,12 @@ func (b *budget) addMember(name string) error {
 // meter tells count how much is read, and fails when count does.
 type meter struct {
 	r     io.Reader
-	count func(n int) error
+	count func(n int64) error
 }
 
 func (m meter) Read(p []byte) (int, error) {
 	n, err := m.r.Read(p)
-	if over := m.count(n); over != nil {
+	if over := m.count(int64(n)); over != nil {
 		return 0, over
 	}
 	return n, err
@@ -77,8 +109,8 @@ func (m meter) Read(p []byte) (int, error) {
 
 // atMost fails with err once r has given more than limit bytes.
 func atMost(r io.Reader, limit int64, err error) io.Reader {
-	return meter{r, func(n int) error {
-		if limit -= int64(n); limit < 0 {
+	return meter{r, func(n int64) error {
+		if limit -= n; limit < 0 {
 			return err
 		}
 		return nil

@@ -36,7 +36,7 @@ var promptForms = sync.OnceValue(func() []promptForm {
 		form(env+`(?P<login>\[`+login+`)[ :][^\]]*\]`+git+` ?[#$%]`, false), // [root@cp-1 ~]#
 		form(env+`(?P<login>`+login+`): ?[~/][^#$]*[#$]`, false),            // root@cp-1:~#
 		form(env+`(?P<login>`+login+`)(?: \S+)?`+git+` ?[#$%>](?: |$)`, false),
-		form(`^(?P<host>[a-zA-Z][\w.-]*):[~/]\S*(?: \w+)? ?[#$](?: |$)`, false), // cp-1:~ #
+		form(`^(?P<host>[a-zA-Z][\w.-]*):(?:~\S*|/|/\w\S*)(?: \w+)? ?[#$](?: |$)`, false), // cp-1:~ #
 		form(`^(?:ba|z)?sh-[\d.]+[#$](?: |$)`, false),
 		form(env+`PS (?:[A-Za-z]:\\|/)[^>]*>`, false),
 		form(`^[A-Z]:\\[^>:]*>`, false),
@@ -100,6 +100,13 @@ func runsKnownProgram(command string) bool {
 	return slices.Contains(knownPrograms, program)
 }
 
+// printsText reports whether a command's output is no document, however much it looks like one.
+func printsText(command string) bool {
+	return !strings.Contains(command, "|") && slices.ContainsFunc(strings.Fields(command), func(word string) bool {
+		return word == "logs" || word == "describe" || word == "journalctl" || word == "openssl"
+	})
+}
+
 // continues reports whether a command goes on in the next line, and returns it without the mark.
 func continues(command string) (string, bool) {
 	if start, ok := strings.CutSuffix(command, " `"); ok { // PowerShell
@@ -110,25 +117,4 @@ func continues(command string) (string, bool) {
 		return strings.TrimSpace(start), true
 	}
 	return command, false
-}
-
-// isFence reports whether text, which has no indent, opens or closes a Markdown code block.
-func isFence(text []byte) bool {
-	if !hasPrefix(text, "```") && !hasPrefix(text, "~~~") {
-		return false
-	}
-	info := bytes.TrimLeft(text, string(text[:1]))
-	return !bytes.ContainsAny(info, "`~^") && (text[0] == '`' || len(text)-len(info) <= 4)
-}
-
-const (
-	logsStart = "==== START logs for container "
-	logsEnd   = "==== END logs for container "
-)
-
-// parseLogsStart reads the line that kubectl cluster-info dump puts before a container's log.
-func parseLogsStart(line []byte) (namespace, pod, container string) {
-	container, rest, _ := strings.Cut(string(line[len(logsStart):]), " of pod ")
-	namespace, pod, _ = strings.Cut(strings.TrimRight(rest, "= "), "/")
-	return namespace, pod, container
 }

@@ -56,7 +56,8 @@ type splitter struct {
 	indent         int   // of the documents
 	start          int64 // offset
 	plainUntil     int64 // no object starts before this offset
-	objectNext     bool  // it ended because an object starts
+	header         header
+	objectNext     bool // it ended because an object starts
 	ready          []byte
 	midLine, ended bool
 	before         []byte // the last line with text in it
@@ -83,7 +84,7 @@ func (s *splitter) Read(p []byte) (int, error) {
 func (s *splitter) begin() bool {
 	afterData, object := s.data && len(s.rest) > 0, s.objectNext
 	s.data, s.template, s.objectNext, s.midLine, s.ended = false, false, false, false, false
-	s.ready, s.before, s.afterBlank = nil, nil, false
+	s.ready, s.before, s.afterBlank, s.header = nil, nil, false, header{}
 	announced := false // a command or a log gives a section even when it is empty
 	for {
 		s.fill()
@@ -112,92 +113,14 @@ func (s *splitter) begin() bool {
 	}
 }
 
-func firstLine(text []byte) []byte {
-	line, _ := cutLine(text)
-	return line
-}
-
 func (s *splitter) classify(object, afterData bool) {
 	s.start = s.offset
 	switch {
 	case object:
 		_, s.indent = trimIndent(s.rest)
 		s.data = true
-	case !afterData && s.context.Pod == "":
+	case !afterData && s.context.Pod == "" && !printsText(s.context.Command):
 		s.indent, s.data = startsData(s.ahead(0))
-	}
-}
-
-// separates reports whether ahead starts with a line that belongs to no section.
-func (s *splitter) separates(ahead []byte) bool {
-	line, rest := cutLine(ahead)
-	if hasPrefix(line, logsStart) || hasPrefix(line, logsEnd) {
-		return true
-	}
-	if s.context.Pod != "" {
-		return false
-	}
-	text, indent := trimIndent(line)
-	if isFence(text) {
-		return !s.context.Fenced || indent <= s.fenceIndent+3
-	}
-	if indent > 0 && !hasPrefix(text, "$ ") && (!s.context.Fenced || indent != s.fenceIndent) {
-		return false
-	}
-	p, ok := parsePrompt(text)
-	return ok && (!p.comment || s.rootPrompts || isOutput(rest))
-}
-
-// isOutput reports whether text, which follows "# command", shows that line to be no comment.
-func isOutput(text []byte) bool {
-	line := firstLine(text)
-	if len(line) == 0 || line[0] == ' ' || line[0] == '\t' || line[0] == '[' || hasPrefix(line, "-----") {
-		return false
-	}
-	word, _, _ := bytes.Cut(line, []byte{' '})
-	return hasPrefix(line, "Name:  ") || !fitsData(text) && !contains(word, "=") && string(word) != "export"
-}
-
-// separator consumes such a line, and reports whether a section is now owed.
-func (s *splitter) separator(announced bool) bool {
-	s.fill()
-	line := firstLine(s.ahead(0))
-	text, indent := trimIndent(line)
-	c := &s.context
-	switch {
-	case hasPrefix(line, logsStart):
-		c.Namespace, c.Pod, c.Container = parseLogsStart(line)
-		announced = true
-	case hasPrefix(line, logsEnd):
-		c.Namespace, c.Pod, c.Container = "", "", ""
-	case isFence(text):
-		if !announced { // else the block holds the output of the command before it
-			c.Command, c.Host = "", ""
-		}
-		c.Fenced, s.fenceIndent = !c.Fenced, indent
-	default:
-		p, _ := parsePrompt(text)
-		s.login, s.rootPrompts = []byte(p.login), p.comment
-		s.skipLine()
-		c.Command, c.Host = s.wholeCommand(p.command), p.host
-		return c.Command != ""
-	}
-	s.skipLine()
-	return announced
-}
-
-// wholeCommand consumes the lines that continue a command.
-func (s *splitter) wholeCommand(part string) string {
-	var command strings.Builder
-	for {
-		start, more := continues(part)
-		command.WriteString(start)
-		if !more || len(s.rest) == 0 || command.Len() > lookahead {
-			return strings.TrimSpace(command.String())
-		}
-		command.WriteByte(' ')
-		part = strings.TrimSpace(strings.TrimLeft(string(firstLine(s.ahead(0))), ">"))
-		s.skipLine()
 	}
 }
 
@@ -264,32 +187,14 @@ func (s *splitter) endsIn(at int) (keep int, ends bool) {
 		return 0, offset > s.start && (s.separates(ahead) || s.objectAt(ahead, offset, indent))
 	}
 	s.template = s.template || hasPrefix(text, "{{")
+	if s.objectNext = s.header.repeats(text) && !s.template; s.objectNext {
+		return 0, true
+	}
 	fits := fitsData(ahead[indent:])
 	if offset == s.start || fits && text[0] != '#' && text[0] != '[' {
 		return 0, false
 	}
 	return 0, s.separates(ahead) || !fits && !s.template && endsData(ahead[indent:], s.before, s.afterBlank)
-}
-
-// gluedSeparator finds a prompt or a marker after output that lacks its last line end.
-func (s *splitter) gluedSeparator(line []byte) int {
-	if s.context.Pod != "" {
-		if !bytes.HasSuffix(line, []byte(" ====")) {
-			return 0
-		}
-		return bytes.LastIndex(line, []byte(logsEnd))
-	}
-	if len(s.login) == 0 {
-		return 0
-	}
-	i := bytes.Index(line, s.login)
-	if i <= 0 || line[i-1] == ' ' || line[i-1] == ')' {
-		return 0
-	}
-	if _, ok := parsePrompt(line[i:]); !ok {
-		return 0
-	}
-	return i
 }
 
 func (s *splitter) objectAt(ahead []byte, offset int64, indent int) bool {
@@ -302,4 +207,29 @@ func (s *splitter) objectAt(ahead []byte, offset int64, indent int) bool {
 		s.plainUntil = offset + int64(skip)
 	}
 	return s.objectNext
+}
+
+// header notices the next object where no "---" comes first, as after kubectl get -o yaml >> FILE.
+// A parser would take its keys for duplicates, and lose the object before it.
+type header struct {
+	first    string // which of apiVersion and kind came first
+	complete bool
+}
+
+func (h *header) repeats(text []byte) bool {
+	if hasPrefix(text, "---") || hasPrefix(text, "...") {
+		*h = header{}
+	}
+	for _, key := range []string{"apiVersion: ", "kind: "} {
+		switch {
+		case !hasPrefix(text, key):
+		case h.first == key:
+			return h.complete
+		case h.first == "":
+			h.first = key
+		default:
+			h.complete = true
+		}
+	}
+	return false
 }

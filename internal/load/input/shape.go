@@ -90,6 +90,9 @@ func opensJSON(ahead []byte) bool {
 	if ahead[0] == '[' {
 		return len(inner) == 0 || bytes.IndexByte([]byte(`{["]`), inner[0]) >= 0
 	}
+	if word, _, _ := bytes.Cut(firstLine(inner), []byte{' '}); len(word) > 0 && isLetter(word[0]) && !contains(word, ":") {
+		return false
+	}
 	if len(bytes.TrimSpace(line)) == 1 { // journalctl -o json-pretty
 		record, _, _ := bytes.Cut(rest[:min(len(rest), 4096)], []byte("\n}"))
 		return !contains(record, "\t\"__CURSOR\" :")

@@ -57,7 +57,7 @@ func (u *unpacker) content(e Entry, r io.Reader) error {
 
 func (u *unpacker) decompressed(e Entry, r io.Reader) error {
 	e.Disk, e.Size = "", 0
-	return u.content(e, meter{packedReader{r}, u.addUnpacked})
+	return u.content(e, u.unpacking(r))
 }
 
 func (u *unpacker) plain(e Entry, r io.Reader) error {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -227,9 +226,4 @@ func unlessSkip(err error) error {
 		return nil
 	}
 	return err
-}
-
-// relative returns the link text that leads from the member from to the member to.
-func relative(from, to string) string {
-	return strings.Repeat("../", strings.Count(from, "/")) + to
 }

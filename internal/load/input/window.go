@@ -81,6 +81,11 @@ func cutLine(text []byte) (line, rest []byte) {
 	return text, nil
 }
 
+func firstLine(text []byte) []byte {
+	line, _ := cutLine(text)
+	return line
+}
+
 func trimIndent(line []byte) (text []byte, indent int) {
 	for indent < len(line) && (line[indent] == ' ' || line[indent] == '\t') {
 		indent++

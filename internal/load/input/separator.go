@@ -1,0 +1,123 @@
+package input
+
+import (
+	"bytes"
+	"strings"
+)
+
+// This file handles the lines between sections: prompts, fences and log markers.
+
+// separates reports whether ahead starts with a line that belongs to no section.
+func (s *splitter) separates(ahead []byte) bool {
+	line, rest := cutLine(ahead)
+	if hasPrefix(line, logsStart) || hasPrefix(line, logsEnd) {
+		return true
+	}
+	if s.context.Pod != "" {
+		return false
+	}
+	text, indent := trimIndent(line)
+	if isFence(text) {
+		return !s.context.Fenced || indent <= s.fenceIndent+3
+	}
+	if indent > 0 && (!s.context.Fenced || indent != s.fenceIndent) {
+		return hasPrefix(text, "$ ") && runsKnownProgram(string(text[2:]))
+	}
+	p, ok := parsePrompt(text)
+	return ok && (!p.comment || s.rootPrompts || isOutput(rest))
+}
+
+// isOutput reports whether text, which follows "# command", shows that line to be no comment.
+func isOutput(text []byte) bool {
+	line := firstLine(text)
+	if len(line) == 0 || line[0] == ' ' || line[0] == '\t' || line[0] == '[' || hasPrefix(line, "-----") {
+		return false
+	}
+	word, _, _ := bytes.Cut(line, []byte{' '})
+	return hasPrefix(line, "Name:  ") || !fitsData(text) && !contains(word, "=") && string(word) != "export"
+}
+
+// separator consumes such a line, and reports whether a section is now owed.
+func (s *splitter) separator(announced bool) bool {
+	s.fill()
+	line := firstLine(s.ahead(0))
+	text, indent := trimIndent(line)
+	c := &s.context
+	switch {
+	case hasPrefix(line, logsStart):
+		c.Namespace, c.Pod, c.Container = parseLogsStart(line)
+		announced = true
+	case hasPrefix(line, logsEnd):
+		c.Namespace, c.Pod, c.Container = "", "", ""
+	case isFence(text):
+		if !announced { // else the block holds the output of the command before it
+			c.Command, c.Host = "", ""
+		}
+		c.Fenced, s.fenceIndent = !c.Fenced, indent
+	default:
+		p, _ := parsePrompt(text)
+		s.login, s.rootPrompts = []byte(p.login), p.comment
+		s.skipLine()
+		c.Command, c.Host = s.wholeCommand(p.command), p.host
+		return c.Command != ""
+	}
+	s.skipLine()
+	return announced
+}
+
+// wholeCommand consumes the lines that continue a command.
+func (s *splitter) wholeCommand(part string) string {
+	var command strings.Builder
+	for {
+		start, more := continues(part)
+		command.WriteString(start)
+		if !more || len(s.rest) == 0 || command.Len() > lookahead {
+			return strings.TrimSpace(command.String())
+		}
+		command.WriteByte(' ')
+		part = strings.TrimSpace(strings.TrimLeft(string(firstLine(s.ahead(0))), ">"))
+		s.skipLine()
+	}
+}
+
+// gluedSeparator finds a prompt or a marker after output that lacks its last line end.
+func (s *splitter) gluedSeparator(line []byte) int {
+	if s.context.Pod != "" {
+		if !bytes.HasSuffix(line, []byte(" ====")) {
+			return 0
+		}
+		return bytes.LastIndex(line, []byte(logsEnd))
+	}
+	if len(s.login) == 0 {
+		return 0
+	}
+	i := bytes.Index(line, s.login)
+	if i <= 0 || line[i-1] == ' ' || line[i-1] == ')' {
+		return 0
+	}
+	if _, ok := parsePrompt(line[i:]); !ok {
+		return 0
+	}
+	return i
+}
+
+// isFence reports whether text, which has no indent, opens or closes a Markdown code block.
+func isFence(text []byte) bool {
+	if !hasPrefix(text, "```") && !hasPrefix(text, "~~~") {
+		return false
+	}
+	info := bytes.TrimLeft(text, string(text[:1]))
+	return !bytes.ContainsAny(info, "`~^") && (text[0] == '`' || len(text)-len(info) <= 4)
+}
+
+const (
+	logsStart = "==== START logs for container "
+	logsEnd   = "==== END logs for container "
+)
+
+// parseLogsStart reads the line that kubectl cluster-info dump puts before a container's log.
+func parseLogsStart(line []byte) (namespace, pod, container string) {
+	container, rest, _ := strings.Cut(string(line[len(logsStart):]), " of pod ")
+	namespace, pod, _ = strings.Cut(strings.TrimRight(rest, "= "), "/")
+	return namespace, pod, container
+}
