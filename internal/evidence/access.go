@@ -1,5 +1,7 @@
 package evidence
 
+import "slices"
+
 // Access is who may do what.
 type Access struct {
 	ClusterRoles        Index[*ClusterRole]
@@ -39,4 +41,14 @@ type AWSAuth struct {
 type RoleMapping struct {
 	ARN, Username Value
 	Groups        []string
+}
+
+// NodeRoles returns the mappings of nodes that run a kubelet of their own; Fargate's are left out.
+func (a *AWSAuth) NodeRoles() []RoleMapping {
+	if a == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(a.Roles), func(role RoleMapping) bool {
+		return !slices.Contains(role.Groups, "system:nodes") || slices.Contains(role.Groups, "system:node-proxier")
+	})
 }

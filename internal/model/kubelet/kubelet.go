@@ -69,7 +69,22 @@ func on(ev *evidence.Evidence, host *evidence.Host) *Kubelet {
 	if k.Name.Text = cloudname.FromHostname(k.Name.Text); evidence.Placeholder(k.Name.Text) {
 		k.Name.Text = ""
 	}
+	// AWS's and OpenStack's built-in providers asked the cloud, whatever the hostname or override.
+	if cloud := k.InTreeCloud(); cloud == cloudname.AWS || cloud == cloudname.OpenStack {
+		k.Name, k.Overridden = evidence.Value{}, false
+		if k.Kubeconfig != nil {
+			if cert := cmp.Or(k.Stored("client"), k.Kubeconfig.Cert()); nodeOf(cert) != "" {
+				k.Name = evidence.Value{Text: nodeOf(cert), Source: cert.Source}
+			}
+		}
+	}
 	return k
+}
+
+// InTreeCloud returns the cloud whose provider is built into this kubelet, as before 1.31, or "".
+func (k *Kubelet) InTreeCloud() cloudname.Provider {
+	provider, _ := cloudname.ParseProvider(k.Flags.Get("cloud-provider").Text)
+	return provider
 }
 
 // adoptLoose knows a kubelet's kubeconfigs by their credentials, whatever the files are called.

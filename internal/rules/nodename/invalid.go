@@ -1,0 +1,95 @@
+package nodename
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/cloudname"
+	"nodetrust/internal/model/kubelet"
+)
+
+//go:embed invalid.md
+var invalidPage string
+
+var invalid = &check.Rule{
+	Link:     check.NodeName,
+	Name:     "invalid",
+	Page:     invalidPage,
+	Symptoms: []string{"a lowercase RFC 1123 subdomain", "a DNS-1123 subdomain", "must be no more than 63"},
+	Explains: downstream,
+	Run:      runInvalid,
+}
+
+func runInvalid(p *check.Pass) {
+	for _, k := range kubelet.All(p.Evidence) {
+		if k.Name.Text == "" {
+			continue
+		}
+		f, bad := invalidName(k.Name)
+		if !bad {
+			continue
+		}
+		f.Evidence, f.Message = []evidence.Fact{named(k)}, calls(k)+" "+f.Message
+		switch {
+		case k.Distro.Rancher():
+			f.Fix.Summary += fmt.Sprintf(" Set it as node-name in /etc/rancher/%s/config.yaml, then `%s`", k.Distro, k.Restart())
+		case k.Overridden:
+			f.Fix.Summary += fmt.Sprintf(" Set it as --hostname-override, then `%s`", k.Restart())
+		default:
+			f.Fix.Summary += " Set it with `hostnamectl set-hostname` or --hostname-override, and join again."
+		}
+		// A node that has joined under a valid name has an override somewhere.
+		if identity := k.Login(p.Evidence, p.Now).NodeName(); identity != "" && identity != k.Name.Text {
+			report(p, k, f)
+		} else {
+			f.Node = k.Name.Text
+			p.Error(f)
+		}
+	}
+
+	var planned []evidence.Value
+	for _, config := range p.Kubeadm {
+		planned = append(planned, cmp.Or(config.KubeletArgs.Get("hostname-override"), config.NodeName))
+	}
+	for _, file := range p.Files {
+		if file.Rancher != nil && file.Host.Loose {
+			planned = append(planned, file.Rancher.Settings.Get("node-name"))
+		}
+	}
+	for _, name := range planned {
+		if !name.Usable() {
+			continue
+		}
+		name.Text = cloudname.FromHostname(name.Text)
+		if f, bad := invalidName(name); bad {
+			p.Error(f)
+		}
+	}
+}
+
+func invalidName(name evidence.Value) (check.Finding, bool) {
+	err := cloudname.Validate(name.Text)
+	if err == nil {
+		return check.Finding{}, false
+	}
+	f := check.Finding{
+		Subject: name.Text, Title: "cannot register under that name", Cause: name.Text,
+		Message:  "A node's name can hold only lower-case letters, digits, hyphens and dots, with a letter or digit at each end.",
+		Symptom:  err.Error(),
+		Evidence: []evidence.Fact{name.Says("names the node %s", name.Text)},
+		Fix:      check.Fix{Summary: "Choose a valid name."},
+	}
+	suggestion := strings.Trim(strings.NewReplacer("_", "-", " ", "-").Replace(name.Text), "-.")
+	if len(name.Text) > cloudname.MaxNodeName {
+		f.Message = fmt.Sprintf("That is %d characters. The name is also the label kubernetes.io/hostname, which holds %d.", len(name.Text), cloudname.MaxNodeName)
+		suggestion = cloudname.FirstLabel(suggestion)
+	}
+	if cloudname.Validate(suggestion) == nil {
+		f.Fix.Summary = fmt.Sprintf("Choose a valid name, such as %s.", suggestion)
+	}
+	return f, true
+}
