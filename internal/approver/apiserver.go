@@ -59,7 +59,7 @@ func newIdentities(v *view, ownHosts ...string) *identities {
 
 func (id *identities) change(edit func()) {
 	id.view.update(func(c *policy.Cluster) bool {
-		now := id.view.clock.Now()
+		now := time.Now()
 		edit()
 		endpoints := slices.Concat(slices.Collect(maps.Values(id.slices))...)
 		maps.DeleteFunc(id.lastSeen, func(_ string, t time.Time) bool { return now.Sub(t) >= endpointGrace })
@@ -88,7 +88,7 @@ func (id *identities) setSlice(name string, addresses []string) {
 	id.change(func() {
 		for _, old := range id.slices[name] {
 			if !slices.Contains(addresses, old) {
-				id.lastSeen[old] = id.view.clock.Now()
+				id.lastSeen[old] = time.Now()
 				time.AfterFunc(endpointGrace, func() { id.change(func() {}) })
 			}
 		}

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -54,7 +53,6 @@ type Config struct {
 
 type approver struct {
 	Config
-	clock    clock.PassiveClock
 	view     *view
 	backlog  *backlog
 	queue    workqueue.TypedRateLimitingInterface[key]
@@ -64,15 +62,14 @@ type approver struct {
 	leading  atomic.Bool
 }
 
-func newApprover(config Config, client kubernetes.Interface, clock clock.PassiveClock, lookup lookupFunc) *approver {
+func newApprover(config Config, client kubernetes.Interface, lookup lookupFunc) *approver {
 	a := &approver{
 		Config:   config,
-		clock:    clock,
-		view:     newView(clock),
+		view:     newView(),
 		backlog:  newBacklog(),
 		queue:    newFairQueue(),
 		resolver: newResolver(lookup),
-		writer:   writer{client: client, clock: clock},
+		writer:   writer{client: client},
 	}
 	a.metrics = newMetrics(a)
 	// A dry run writes no Lease either.
@@ -93,7 +90,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	// Without StrictErrors, half of a name's addresses could pass for all of them.
 	dns := &net.Resolver{PreferGo: true, StrictErrors: true}
-	a := newApprover(config, client, clock.RealClock{}, dns.LookupNetIP)
+	a := newApprover(config, client, dns.LookupNetIP)
 	feeds, err := a.feeds(client)
 	if err != nil {
 		return err

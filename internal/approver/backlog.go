@@ -59,7 +59,7 @@ func decided(csr *certificatesv1.CertificateSigningRequest) bool {
 	})
 }
 
-func (b *backlog) put(csr *certificatesv1.CertificateSigningRequest, now time.Time) key {
+func (b *backlog) put(csr *certificatesv1.CertificateSigningRequest) key {
 	current := &revision{
 		version: csr.ResourceVersion,
 		bare:    len(csr.Labels)+len(csr.Annotations)+len(csr.Finalizers)+len(csr.OwnerReferences)+len(csr.Status.Conditions) == 0,
@@ -69,7 +69,7 @@ func (b *backlog) put(csr *certificatesv1.CertificateSigningRequest, now time.Ti
 		r.revision.Store(current)
 		return k
 	}
-	r := &request{key: k, uid: csr.UID, generateName: csr.GenerateName, created: csr.CreationTimestamp.Time, seen: now, parsed: parse(csr.Spec)}
+	r := &request{key: k, uid: csr.UID, generateName: csr.GenerateName, created: csr.CreationTimestamp.Time, seen: time.Now(), parsed: parse(csr.Spec)}
 	r.revision.Store(current)
 	b.drop(k.name, k.signer)
 	b.mu.Lock()
@@ -119,12 +119,12 @@ func (b *backlog) keys() []key {
 }
 
 // waiting counts the requests that wait for the approver, and gives the age of the oldest.
-func (b *backlog) waiting(now time.Time) (count int, oldest time.Duration) {
+func (b *backlog) waiting() (count int, oldest time.Duration) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	for _, r := range b.requests {
 		if !r.ignored.Load() && !r.gone.Load() {
-			count, oldest = count+1, max(oldest, now.Sub(r.created))
+			count, oldest = count+1, max(oldest, time.Since(r.created))
 		}
 	}
 	return count, oldest

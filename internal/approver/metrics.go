@@ -32,11 +32,11 @@ func newMetrics(a *approver) *metrics {
 	m.all = []prometheus.Collector{
 		m.decisions, m.writeErrors,
 		gauge("pending_requests", "Pending requests that are the approver's to decide.", func() float64 {
-			count, _ := a.backlog.waiting(a.clock.Now())
+			count, _ := a.backlog.waiting()
 			return float64(count)
 		}),
 		gauge("oldest_pending_age_seconds", "Age of the oldest Pending request, or 0.", func() float64 {
-			_, oldest := a.backlog.waiting(a.clock.Now())
+			_, oldest := a.backlog.waiting()
 			return oldest.Seconds()
 		}),
 		flag("evidence_current", "1 while all evidence can be read.", func() bool { return a.view.ready(nil) == nil }),

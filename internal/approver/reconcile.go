@@ -51,9 +51,9 @@ func (a *approver) handle(ctx context.Context, r *request) (time.Duration, error
 		return 0, nil
 	}
 	if !a.view.knowsKindsAt(r.seen) {
-		return 25*time.Millisecond + a.clock.Since(r.seen)/10, nil
+		return 25*time.Millisecond + time.Since(r.seen)/10, nil
 	}
-	now := a.clock.Now()
+	now := time.Now()
 	if !r.dns.collect(now) {
 		return 0, nil
 	}
@@ -90,7 +90,7 @@ func (a *approver) waitForEvidence(ctx context.Context, r *request, j judgement)
 	if j.Verdict == policy.Ignore {
 		return 0, nil
 	}
-	if left := blindPatience - a.clock.Since(j.blindSince); left > 0 {
+	if left := blindPatience - time.Since(j.blindSince); left > 0 {
 		return left, nil
 	}
 	return lastRecheck, a.leavePending(ctx, r, policy.Decision{
@@ -101,7 +101,7 @@ func (a *approver) waitForEvidence(ctx context.Context, r *request, j judgement)
 }
 
 func (a *approver) refuse(ctx context.Context, r *request, j judgement) (time.Duration, error) {
-	now := a.clock.Now()
+	now := time.Now()
 	if r.changes != j.changes {
 		r.changes, r.recheck = j.changes, 0
 	}
@@ -150,13 +150,13 @@ func (a *approver) conclude(ctx context.Context, r *request, o outcome, d policy
 func (a *approver) leavePending(ctx context.Context, r *request, d policy.Decision) error {
 	a.record(ctx, r, pending, d)
 	message := d.String()
-	if a.DryRun || message == r.reported && a.clock.Since(r.reportedAt) < eventRefresh {
+	if a.DryRun || message == r.reported && time.Since(r.reportedAt) < eventRefresh {
 		return nil
 	}
 	if err := a.writer.explain(ctx, r, d); err != nil {
 		return err
 	}
-	r.reported, r.reportedAt = message, a.clock.Now()
+	r.reported, r.reportedAt = message, time.Now()
 	return nil
 }
 

@@ -30,7 +30,7 @@ func (a *approver) requestFeed(client kubernetes.Interface, name, signer string)
 			a.backlog.drop(csr.Name, signer)
 			return
 		}
-		a.queue.Add(a.backlog.put(csr, a.clock.Now()))
+		a.queue.Add(a.backlog.put(csr))
 	}
 	drop := func(name types.NamespacedName) { a.backlog.drop(name.Name, signer) }
 	filter := metav1.ListOptions{FieldSelector: "spec.signerName=" + signer}

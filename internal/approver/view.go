@@ -8,15 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"nodetrust/internal/approver/policy"
 	"nodetrust/internal/words"
 )
 
 // view is the evidence, and how current it is.
 type view struct {
-	clock   clock.PassiveClock
 	changed chan struct{}
 
 	mu      sync.RWMutex
@@ -34,9 +31,8 @@ type absence struct {
 	recheck chan<- struct{}
 }
 
-func newView(clock clock.PassiveClock) *view {
+func newView() *view {
 	return &view{
-		clock:   clock,
 		changed: make(chan struct{}, 1),
 		cluster: policy.NewCluster(),
 		behind:  map[string]bool{},
@@ -59,7 +55,7 @@ func (v *view) expect(feed string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if len(v.behind) == 0 {
-		v.blindSince = v.clock.Now()
+		v.blindSince = time.Now()
 	}
 	v.behind[feed] = true
 	delete(v.absent, feed)
@@ -77,8 +73,8 @@ func (v *view) caughtUp(feed string, absent *absence) {
 	}
 	if delete(v.behind, feed); len(v.behind) == 0 {
 		// A watch is renewed every few minutes, which is no outage.
-		if v.seeingSince.IsZero() || v.clock.Since(v.blindSince) > time.Second {
-			v.seeingSince = v.clock.Now()
+		if time.Since(v.blindSince) > time.Second {
+			v.seeingSince = time.Now()
 		}
 		signal(v.changed)
 	}

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/utils/clock"
 
 	"nodetrust/internal/approver/policy"
 )
@@ -20,7 +19,6 @@ import (
 // writer makes all of the approver's writes but for the Lease.
 type writer struct {
 	client kubernetes.Interface
-	clock  clock.PassiveClock
 }
 
 // finishing lets a write that has begun end even when the approver is told to stop.
@@ -48,7 +46,7 @@ func (w writer) decide(ctx context.Context, r *request, o outcome, d policy.Deci
 
 	condition := certificatesv1.CertificateSigningRequestCondition{
 		Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
-		Reason: string(d.Reason), Message: "nodetrust: " + clip(d.String()), LastUpdateTime: metav1.NewTime(w.clock.Now()),
+		Reason: string(d.Reason), Message: "nodetrust: " + clip(d.String()), LastUpdateTime: metav1.Now(),
 	}
 	if o == denied {
 		condition.Type = certificatesv1.CertificateDenied
@@ -66,7 +64,7 @@ func (w writer) explain(ctx context.Context, r *request, d policy.Decision) erro
 	ctx, cancel := finishing(ctx)
 	defer cancel()
 	events := w.client.CoreV1().Events(metav1.NamespaceDefault)
-	now := metav1.NewTime(w.clock.Now())
+	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: component + "." + string(r.uid)},
 		InvolvedObject: corev1.ObjectReference{

@@ -50,6 +50,10 @@ func (j *judge) admit(h *host) *Decision {
 	if nodes := j.cluster.nodesWithID[h.providerID]; len(nodes) > 0 {
 		return refuse(MachineHasNode, j.node, "%s has the name %s, but Node %s already has its provider ID.", h.id, j.node, nodes[0]).settledBy(remedy)
 	}
+	// Until its cloud controller has run, a Node has no provider ID and its Machine does not refer to it.
+	if nodes := j.nodeNames(claimant{host: h}); len(nodes) > 0 {
+		return refuse(MachineHasNode, j.node, "%s has the name %s, but is already the Machine of Node %s.", h.id, j.node, nodes[0]).settledBy(remedy)
+	}
 	return approve(MachineAwaitsNode, "%s has the name %s, and no Node yet.", h.id, j.node)
 }
 
@@ -57,7 +61,7 @@ func (j *judge) admit(h *host) *Decision {
 func (j *judge) noMachine() *Decision {
 	for _, key := range j.cluster.hostsByNova[firstLabel(j.node)] {
 		if h := j.cluster.hosts[key]; live(h) {
-			d := refuse(NoMachine, j.node, "nova names the server of %s %s, but nothing vouches for the domain in %s.", h.id, firstLabel(j.node), j.node)
+			d := refuse(NoMachine, j.node, "%s is nova's name for %s, but nothing vouches for the domain in %s.", firstLabel(j.node), h.id, j.node)
 			d.Machine = h.id
 			return d.settledBy("Make the name resolve to the Machine's IP, or give a --provider-regex that matches it.")
 		}

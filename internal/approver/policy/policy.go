@@ -105,7 +105,7 @@ func (j *judge) checkLimits() *Decision {
 	}
 	if seconds := int64(longest / time.Second); j.csr.ExpirationSeconds > seconds {
 		return refuse(ExpirationTooLong, "", "The request asks for %d seconds, and the limit is %d.", j.csr.ExpirationSeconds, seconds).
-			settledBy("Ask for a shorter life, or raise --max-expiration-sec, up to 367 days.")
+			settledBy("Ask for a shorter life. --max-expiration-sec sets the limit, up to 367 days.")
 	}
 	if most := j.options.MaxDNSNames; most > 0 && j.nameCount > most {
 		return refuse(TooManyNames, "", "The request has %d DNS names, and the limit is %d.", j.nameCount, most).
