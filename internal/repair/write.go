@@ -122,8 +122,8 @@ func backupRoot(root, file string, static []string) string {
 func staticPodFolders(ev *evidence.Evidence) []string {
 	var folders []string
 	for _, pod := range ev.Pods.All() {
-		if pod.Host != nil && pod.Source.Known() {
-			folders = append(folders, filepath.Dir(filepath.FromSlash(pod.Source.File.HostPath)))
+		if pod.Host != nil && pod.Known() {
+			folders = append(folders, filepath.Dir(filepath.FromSlash(pod.File.HostPath)))
 		}
 	}
 	return folders
