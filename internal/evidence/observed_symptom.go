@@ -123,3 +123,13 @@ func (f Failure) Rejected() bool {
 	}
 	return false
 }
+
+// FailsProbeHandshake reports whether f can be a probe's disagreement with its port about TLS. A
+// probe verifies nothing, so an x509 error comes from an exec probe's command or an answer's body.
+func (f Failure) FailsProbeHandshake() bool {
+	switch f {
+	case FailInternalError, FailNoCertificate, FailCertRequired, FailCertRefused, FailPlainHTTP, FailWantsHTTPS, FailStatus400:
+		return true
+	}
+	return false
+}

@@ -18,7 +18,11 @@ type Event struct {
 }
 
 // Event reads one event.
-func (r *Reader) Event(e Event) { r.event(e, r.events) }
+func (r *Reader) Event(e Event) {
+	if e.Source.Known() {
+		r.event(e, r.events)
+	}
+}
 
 // event reads an event of a stream, and returns what it made of it, if anything.
 func (r *Reader) event(e Event, st *stream) *record {

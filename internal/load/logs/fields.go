@@ -29,7 +29,7 @@ func parseFields(text string) fields {
 	var fs fields
 	for text != "" && len(fs) < most {
 		var key, value string
-		key, text = token(strings.TrimLeft(text, " \t,{}[]"), "=: \t,")
+		key, text = token(strings.TrimLeft(text, " \t,{}[]"), "=: \t,", nil)
 		if text == "" || text[0] != '=' && text[0] != ':' {
 			if key == "" && text != "" {
 				text = text[1:]
@@ -37,7 +37,7 @@ func parseFields(text string) fields {
 			continue
 		}
 		if text = strings.TrimLeft(text[1:], " "); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
-			value, text = token(text, " \t,}")
+			value, text = token(text, " \t,}", endsValue)
 			fs = append(fs, field{key, value})
 		}
 	}
@@ -45,7 +45,8 @@ func parseFields(text string) fields {
 }
 
 // token returns a quoted string, or a word that ends at one of the delimiters, and what follows.
-func token(text, delimiters string) (value, rest string) {
+// If ends is set, it says whether a quote before the given rest closes the string.
+func token(text, delimiters string, ends func(rest string) bool) (value, rest string) {
 	if !strings.HasPrefix(text, `"`) {
 		if end := strings.IndexAny(text, delimiters); end >= 0 {
 			return text[:end], text[end:]
@@ -57,6 +58,9 @@ func token(text, delimiters string) (value, rest string) {
 		case '\\':
 			i++
 		case '"':
+			if ends != nil && !ends(text[i+1:]) {
+				continue
+			}
 			if value, err := strconv.Unquote(text[:i+1]); err == nil {
 				return value, text[i+1:]
 			}
@@ -64,6 +68,14 @@ func token(text, delimiters string) (value, rest string) {
 		}
 	}
 	return unescape(text[1:]), ""
+}
+
+// endsValue tells a value's closing quote from one inside it, which Markdown has robbed of its
+// backslash.
+func endsValue(rest string) bool {
+	const longestKey = 64
+	word, _ := next(strings.TrimLeft(rest[:min(len(rest), longestKey)], " \t"))
+	return word == "" || startsAny(word, ",", "}", "│") || rest[0] == ' ' && strings.Contains(word, "=")
 }
 
 var unescaper = strings.NewReplacer(`\\\"`, `"`, `\"`, `"`, `\n`, "\n", `\t`, " ", `\/`, "/")
@@ -76,7 +88,7 @@ func structure(text string) (message string, fs fields) {
 	switch {
 	case strings.HasPrefix(text, `"`):
 		var rest string
-		if message, rest = token(text, ""); strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") {
+		if message, rest = token(text, "", nil); strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ":") {
 			message, rest = "", text
 		}
 		fs = parseFields(rest)

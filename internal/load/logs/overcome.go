@@ -15,6 +15,7 @@ import (
 const (
 	quietWhenRetried  = 15 * time.Minute // programs retry these within seconds
 	quietWhenOnDemand = time.Hour        // these only show when somebody calls
+	quietEvents       = 30 * time.Minute // controllers back off for up to 17
 )
 
 // settle fills in what only the whole log tells: who wrote each error, and whether it ended.
@@ -34,6 +35,9 @@ func (r *Reader) settle() {
 		}
 	}
 	for _, rec := range r.records {
+		if rec.Dumped && !rec.Last.IsZero() && !issuing(rec.Failure) && r.dumpEnd.Sub(rec.Last) > quietWhenOnDemand {
+			rec.Overcome = true // its own log may have had nothing to say since
+		}
 		if rec.dialsOwnGateway(gateway[rec.stream]) {
 			rec.Failure = evidence.FailGateway
 		}
@@ -44,7 +48,7 @@ func (r *Reader) settle() {
 
 func (r *Reader) sortedSuccesses() []*success {
 	return slices.SortedFunc(maps.Values(r.successes), func(a, b *success) int {
-		return cmp.Or(cmp.Compare(a.Source.String(), b.Source.String()), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Step, b.Step), cmp.Compare(a.Name, b.Name))
 	})
 }
 
@@ -93,8 +97,10 @@ func (rec *record) quiet(unregistered time.Time) bool {
 	case rec.Last.IsZero(), issuing(rec.Failure):
 		return false // cert-manager backs off for hours
 	case rec.Failure == evidence.FailNotYetValid:
-		// The clock may have been set since, and then the log's times jump.
-	case rec.Event, rec.Peer == evidence.PeerWebhook, rec.Peer == evidence.PeerOutside, rec.Peer == evidence.PeerKubelet && rec.Program != evidence.ProgramMetrics:
+		// Even a jump in the log's times will do: it shows that the clock was set.
+	case rec.Event:
+		wait = quietEvents
+	case rec.Peer == evidence.PeerWebhook, rec.Peer == evidence.PeerOutside, rec.Peer == evidence.PeerKubelet && rec.Program != evidence.ProgramMetrics:
 	case rec.Failure == evidence.FailCSRDenied, rec.Failure == evidence.FailCSRWaiting, rec.Failure == evidence.FailNoMachine, rec.Failure == evidence.FailKubeletClient:
 	case rec.Failure == evidence.FailNoServingCert, rec.Failure == evidence.FailNoCertificate, rec.Failure == evidence.FailFrontProxy:
 		wait = 2 * quietWhenRetried

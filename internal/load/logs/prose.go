@@ -18,7 +18,7 @@ func documentation(file string) bool {
 	case ".go", ".py", ".sh", ".bash", ".ps1", ".rb", ".js", ".ts", ".java", ".rs", ".c", ".tf", ".tpl", ".j2", ".jsonnet", ".libsonnet", ".rego", ".rst", ".adoc", ".html", ".txtar":
 		return true
 	case ".md":
-		return holdsAny("/"+file, "/docs/", "/doc/", "runbook", "troubleshoot", "known")
+		return holdsAny("/"+file, "/docs/", "/doc/") || holdsAny(base, "runbook", "troubleshoot", "known-", "known_")
 	}
 	return false
 }

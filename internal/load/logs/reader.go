@@ -47,6 +47,7 @@ type Reader struct {
 	listed    map[listedKey]*evidence.Listed
 	runs      []*section // of commands that can be tried again
 	events    *stream
+	dumpEnd   time.Time // the latest time in any pod's log in a dump
 }
 
 // NewReader returns a Reader that takes the year of undated lines from now.

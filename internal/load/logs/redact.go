@@ -8,20 +8,22 @@ import (
 )
 
 type redaction struct {
+	// needs holds characters of which any match has one. Most texts are short names without them.
+	needs  string
 	secret *regexp.Regexp
 	with   string
 }
 
 var redactions = sync.OnceValue(func() []redaction {
 	return []redaction{
-		{regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*PRIVATE KEY-*|$)`), "[private key]"},
-		{regexp.MustCompile(`([a-z0-9]{6})\.[a-z0-9]{16}\b`), "$1.[secret]"},
-		{regexp.MustCompile(`(K10[0-9a-f]*::)[^\s"']+`), "$1[secret]"},
-		{regexp.MustCompile(`(eyJ[\w-]{8,}\.|k8s-aws-v1\.|sha256~)[\w.-]+`), "[secret]"},
-		{regexp.MustCompile(`(^|://)[^/\s"':]*:[^/\s"']*@`), "$1[secret]@"},
-		{regexp.MustCompile(`(?i)((?:token|password|passwd|secret|signature|credential|[-_]key|keyid)=|--(?:token|certificate-key) |Authorization: \w+ )"?[^\s"'&]+`), "$1[secret]"},
-		{regexp.MustCompile(`\b(Bearer )[\w.~+/=-]{12,}`), "$1[secret]"},
-		{regexp.MustCompile(`[A-Za-z0-9+/]{100,}=*`), "[data]"},
+		{"K", regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*PRIVATE KEY-*|$)`), "[private key]"},
+		{".", regexp.MustCompile(`([a-z0-9]{6})\.[a-z0-9]{16}\b`), "$1.[secret]"},
+		{"K", regexp.MustCompile(`(K10[0-9a-f]*::)[^\s"']+`), "$1[secret]"},
+		{".~", regexp.MustCompile(`(eyJ[\w-]{8,}\.|k8s-aws-v1\.|sha256~)[\w.-]+`), "[secret]"},
+		{"@", regexp.MustCompile(`(^|://)[^/\s"':]*:[^/\s"']*@`), "$1[secret]@"},
+		{"= ", regexp.MustCompile(`(?i)((?:token|password|passwd|secret|signature|credential|[-_]key|keyid)=|--(?:token|certificate-key) |Authorization: \w+ )"?[^\s"'&]+`), "$1[secret]"},
+		{"B", regexp.MustCompile(`\b(Bearer )[\w.~+/=-]{12,}`), "$1[secret]"},
+		{"ABCDEFGHIJKLMNOPQRSTUVWXYZ", regexp.MustCompile(`[A-Za-z0-9+/]{100,}=*`), "[data]"},
 	}
 })
 
@@ -32,7 +34,9 @@ func clean(text string) string {
 		return ""
 	}
 	for _, r := range redactions() {
-		text = r.secret.ReplaceAllString(text, r.with)
+		if strings.ContainsAny(text, r.needs) {
+			text = r.secret.ReplaceAllString(text, r.with)
+		}
 	}
 	return strings.Map(func(r rune) rune {
 		switch {

@@ -25,7 +25,6 @@ type section struct {
 	pending line // the start of a line that the runtime has cut
 	table   *table
 	object  *described
-	fenced  bool
 	script  bool
 
 	lines          int
@@ -76,6 +75,11 @@ func (s *section) close() {
 		s.usable = s.usable || s.lines > 0
 		s.r.runs = append(s.r.runs, s)
 	}
+	for _, st := range s.streams {
+		if s.dumped && !st.end.After(s.r.now) {
+			s.r.dumpEnd = latest(s.r.dumpEnd, st.end)
+		}
+	}
 	s.streams, s.table = nil, nil
 }
 
@@ -86,9 +90,8 @@ func (s *section) read(raw string) {
 		return
 	}
 	l := line{text: strings.TrimLeft(raw, ">│ \t")}
-	if strings.HasPrefix(l.text, "```") {
-		s.fenced, s.table = !s.fenced, nil
-		return
+	if len(l.text) > 2 && l.text[0] == '`' && strings.IndexByte(l.text[1:], '`') == len(l.text)-2 {
+		l.text = l.text[1 : len(l.text)-1] // a whole line of Markdown code
 	}
 	l.strip(s.r.now)
 	if s.pending.partial {
@@ -128,7 +131,7 @@ func (s *section) readLine(l line, depth int) {
 	if at < 0 {
 		return
 	}
-	if !l.logged && !s.fenced && s.command.tool == "" && !printed(l.text) && mentions(l.text, at) {
+	if !l.logged && s.command.tool == "" && !printed(l.text) && mentions(l.text, at) {
 		return
 	}
 	message, fs := structure(l.text)

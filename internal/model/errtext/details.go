@@ -64,7 +64,8 @@ func describeNode(s *evidence.Symptom, text string) {
 		s.Found, s.Wanted = s.Node, word(text, `"system:node:`, "is forbidden: node ", `node "`)
 	case evidence.FailNameInvalid, evidence.FailNameTooLong:
 		s.Found = between(text, `Invalid value: "`, `"`)
-		s.Node = cmp.Or(between(text, `Node "`, `"`), between(text, `.k8s.io "`, `"`), s.Found)
+		secret, _, _ := strings.Cut(s.Found, ".node-password.")
+		s.Node = cmp.Or(between(text, `Node "`, `"`), between(text, `spec.nodeName: Invalid value: "`, `"`), between(text, `.k8s.io "`, `"`), secret)
 	case evidence.FailNoInstance:
 		s.Node = word(text, "error syncing '", "for node ", "initialize node ")
 		if s.Node == "addresses" {

@@ -76,8 +76,10 @@ var wordings = []wording{
 	{evidence.FailStatus400, says("failed with statuscode: 400"), nil},
 	{evidence.FailNoService, says(`" not found`, "no service port"), says(`service "`)},
 
+	{"", says("UnauthorizedOperation"), nil}, // EC2's, about the node's IAM policy
 	{evidence.FailJoinToken, says("401 Unauthorized", "not authorized", "token is not valid"), says("/v1-k3s/", "/v1-rke2/", "configuration from server", "agent configuration", "failed to validate token", "failed to get CA certs")},
-	{evidence.FailUnauthorized, says("Unauthorized", "asked for the client to provide credentials"), nil},
+	{evidence.FailUnauthorized, says(": Unauthorized", "(Unauthorized)", "asked for the client to provide credentials"), nil},
+	{evidence.FailUnauthorized, says("Unauthorized"), says("register node", "lease")},
 	{evidence.FailAnonymous, says(`User "system:anonymous"`), nil},
 	{evidence.FailUnreachable, says("connection refused", "i/o timeout", "no route to host", "no such host", "was refused - did you", "network is unreachable",
 		"TLS handshake timeout", "Client.Timeout exceeded", "context deadline exceeded", "no endpoints available for service", "connection timed out"), nil},
@@ -85,7 +87,7 @@ var wordings = []wording{
 }
 
 var (
-	nodeObject  = says(`Node "`, "register node", `Lease.coordination.k8s.io "`, "nodeRegistration.name", `nodes "`)
+	nodeObject  = says(`Node "`, "register node", "spec.nodeName: Invalid", ".node-password.", `Lease.coordination.k8s.io "`, "nodeRegistration.name")
 	cloudLookup = says("error syncing", "instance metadata", "node name", "instance ID from cloud", "provider ID for node", "provider id", "node address", "for node ", "initialize node")
 	probeMarks  = says(" probe failed", " probe for ", " probe errored")
 	// proxyAnswers are what Go makes of a proxy's reply to CONNECT: its status text, without the code.
@@ -112,7 +114,7 @@ func Read(text string) (evidence.Symptom, bool) {
 		return s, false
 	}
 	locate(&s, text)
-	if s.Probe != "" && !failsProbeHandshake(s.Failure) {
+	if s.Probe != "" && !s.Failure.FailsProbeHandshake() {
 		s.Failure = evidence.FailProbe
 	}
 	describe(&s, text)
@@ -121,12 +123,12 @@ func Read(text string) (evidence.Symptom, bool) {
 
 func failure(text string) evidence.Failure {
 	for _, w := range wordings {
+		if w.failure == evidence.FailUnreachable && proxyAnswered(text) {
+			return evidence.FailProxied
+		}
 		if holdsAny(text, w.any) && (w.with == nil || holdsAny(text, w.with)) {
 			return w.failure
 		}
-	}
-	if proxyAnswered(text) {
-		return evidence.FailProxied
 	}
 	return ""
 }
@@ -161,13 +163,6 @@ func probeKind(text string) string {
 	return ""
 }
 
-// failsProbeHandshake leaves out x509 errors: a probe verifies nothing, so those come from a
-// command that an exec probe ran, or from the body of an answer.
-func failsProbeHandshake(f evidence.Failure) bool {
-	return slices.Contains([]evidence.Failure{evidence.FailInternalError, evidence.FailNoCertificate, evidence.FailCertRequired,
-		evidence.FailCertRefused, evidence.FailPlainHTTP, evidence.FailWantsHTTPS, evidence.FailStatus400}, f)
-}
-
 // plausible weeds out texts that only share words with a failure.
 func plausible(s *evidence.Symptom, text string) bool {
 	switch s.Failure {
@@ -184,7 +179,7 @@ func plausible(s *evidence.Symptom, text string) bool {
 		if strings.Contains(text, "Lease.") && !strings.Contains(text, "ensure") {
 			return false
 		}
-		return s.Node != "" && (s.Found == "" || strings.HasPrefix(s.Found, s.Node))
+		return s.Node != "" && (s.Found == "" || strings.Contains(s.Found, s.Node))
 	case evidence.FailNoInstance:
 		// A machine that is sought by its ID is gone, as after any scale-down.
 		return strings.Contains(text, `ProviderID ""`) || !strings.Contains(text, "://")

@@ -104,7 +104,7 @@ func byAddress(address, path string) evidence.Peer {
 	case port == "10250" || startsAny(path, "/containerLogs/", "/metrics/resource", "/metrics/cadvisor", "/stats/summary"):
 		return evidence.PeerKubelet
 	case host == "10.96.0.1" || host == "10.43.0.1" || host == "172.30.0.1" || strings.HasSuffix(host, ".eks.amazonaws.com") && !strings.HasPrefix(host, "oidc."),
-		path == "/api" || path == "/apis" || path == "/version" || path == "/cacerts",
+		path == "/api" || path == "/apis" || path == "/version" || strings.HasPrefix(path, "/k8s/clusters/") || path == "/cacerts",
 		startsAny(path, "/apis/", "/openapi/v", "/v1-k3s/", "/v1-rke2/", "/api/v1/nodes", "/api/v1/namespaces", "/api/v1/pods", "/api/v1/services", "/api/v1/endpoints"):
 		return evidence.PeerAPIServer
 	}
@@ -118,7 +118,7 @@ func byWording(text string) evidence.Peer {
 		return evidence.PeerKubelet
 	case holdsAny(text, says("Unable to connect to the server", "connection to the server ", "Kubernetes cluster unreachable", "server API group list",
 		"register node", "certificate signing request", "identity of the API Server", "failed to get CA certs", "CA cert validation failed", "WARNING HTTPProxy]",
-		"logged in to the server", "resource lock", "ensure lease", "node lease", "CSINode", "node status", "kubernetes.default", `authority certificate "kubernetes"`, "valid for 10.96.0.1", "valid for 10.43.0.1")):
+		"Failed to connect to proxy", "Remotedialer proxy error", "logged in to the server", "resource lock", "ensure lease", "node lease", "CSINode", "node status", "kubernetes.default", `authority certificate "kubernetes"`, "valid for 10.96.0.1", "valid for 10.43.0.1")):
 		return evidence.PeerAPIServer
 	case holdsAny(text, says(":2379", ":2380", "etcd-endpoints://", "health check for peer", "etcd cluster", "prober detected unhealthy", "rafthttp", "etcd-ca")):
 		return evidence.PeerEtcd

@@ -22,7 +22,7 @@ var apiExpired = &reading{
 		return dialling(evidence.PeerAPIServer, evidence.FailExpired)(p, o) && !wrongClock(p, o)
 	},
 	finding: func(p *check.Pass, o *evidence.Observation) check.Finding {
-		return check.Finding{
+		f := check.Finding{
 			Title:    "cannot trust the API server, whose certificate has expired",
 			Message:  "The API server" + at(o) + " is rejected. " + verdict(p, o) + " kubeadm's and k3s's certificates last a year, and mostly expire together.",
 			Evidence: clocks(p),
@@ -34,5 +34,10 @@ var apiExpired = &reading{
 				},
 			},
 		}
+		if o.Limit.IsZero() {
+			f.Title = "cannot trust the dates of the API server's certificate"
+			f.Fix.Summary = "Compare `date -u` on the client and on a control-plane host. If both are right, renew the certificates and restart the control plane."
+		}
+		return f
 	},
 }

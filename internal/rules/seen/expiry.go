@@ -11,8 +11,9 @@ import (
 	"nodetrust/internal/words"
 )
 
-// expired returns the errors that follow from the dates which kubeadm or openssl printed.
-func expired(p *check.Pass) []*evidence.Observation {
+// expired returns the errors that follow from the dates which kubeadm or openssl printed,
+// unless somebody is already seen to meet them.
+func expired(p *check.Pass, seen []*evidence.Observation) []*evidence.Observation {
 	type key struct{ host, name string }
 	last := map[key]*evidence.Hint{} // a renewal may follow
 	for _, h := range hints(p, evidence.HintExpiry) {
@@ -30,6 +31,11 @@ func expired(p *check.Pass) []*evidence.Observation {
 		case "etcd-server", "etcd-peer", "apiserver-etcd-client":
 			o.Peer = evidence.PeerEtcd
 		default:
+			continue
+		}
+		if slices.ContainsFunc(seen, func(met *evidence.Observation) bool {
+			return met.Failure == evidence.FailExpired && met.Peer == o.Peer && !met.Inbound
+		}) {
 			continue
 		}
 		o.Failure, o.Clock, o.Limit, o.Object = evidence.FailExpired, p.Now, h.Time, evidence.Ref{Kind: "certificate", Name: h.Name}
@@ -50,7 +56,10 @@ func wrongClock(p *check.Pass, o *evidence.Observation) bool {
 func verdict(p *check.Pass, o *evidence.Observation) string {
 	switch {
 	case wrongClock(p, o) && !o.Limit.IsZero():
-		edge := map[bool]string{true: "starts", false: "ends"}[o.Failure == evidence.FailNotYetValid]
+		edge := "ends"
+		if o.Failure == evidence.FailNotYetValid {
+			edge = "starts"
+		}
 		return fmt.Sprintf("The verifier's clock reads %s, and the certificate's validity %s at %s.",
 			o.Clock.UTC().Format("2006-01-02 15:04 UTC"), edge, words.When(o.Limit, p.Now))
 	case o.Failure == evidence.FailExpired && !o.Limit.IsZero():

@@ -5,6 +5,10 @@ import "nodetrust/internal/evidence"
 // indexObjects adds the requests and cert-manager's objects to the scene.
 func (s *scene) indexObjects() {
 	s.requests = listedRequests(s.Listed)
+	for _, csr := range s.CSRs.All() {
+		s.requests.add(&request{object: true, Listed: evidence.Listed{Source: csr.Source, Name: csr.Name, Ready: csr.Issued != nil,
+			Age: s.now.Sub(csr.Created), Signer: csr.Signer.Text, Requestor: csr.Username.Text}})
+	}
 	for _, c := range s.Certificates.All() {
 		s.certificates = appendLive(s.certificates, &c.Meta, c.Conditions)
 	}
@@ -19,5 +23,5 @@ func appendLive(states []state, m *evidence.Meta, conditions evidence.Conditions
 	if len(conditions) == 0 {
 		return states // a manifest says nothing of how things stand
 	}
-	return append(states, state{m.Source, m.Namespace, m.Name, conditions.Is("Ready")})
+	return append(states, state{m.Source, m.Namespace, m.Name, conditions.Is("Ready"), m.Created})
 }

@@ -20,8 +20,7 @@ var probeHandshake = &reading{
 		Symptoms: []string{"server gave HTTP response to HTTPS client", "statuscode: 400", "tls: certificate required", "tls: unrecognized name"},
 	},
 	matches: func(p *check.Pass, o *evidence.Observation) bool {
-		return o.Peer == evidence.PeerProbed && o.Failure != evidence.FailProbe && !o.Failure.Rejected() && o.Failure != evidence.FailUnreachable &&
-			(o.Failure != evidence.FailStatus400 || !probesHTTPS(p, o))
+		return o.Peer == evidence.PeerProbed && o.Failure.FailsProbeHandshake() && (o.Failure != evidence.FailStatus400 || !probesHTTPS(p, o))
 	},
 	echoes: func(_ *check.Pass, o *evidence.Observation) bool {
 		return o.Inbound && o.Failure == evidence.FailNoCertificate

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
@@ -71,7 +72,7 @@ func (r *reading) run(p *check.Pass) {
 		for _, echo := range echoes[:min(2, len(echoes))] {
 			f.Evidence = append(f.Evidence, cite(echo))
 		}
-		if r.doubtful != nil && r.doubtful(p, o) {
+		if stale(p, o) || r.doubtful != nil && r.doubtful(p, o) {
 			p.Warn(f)
 		} else {
 			p.Error(f)
@@ -80,6 +81,13 @@ func (r *reading) run(p *check.Pass) {
 	if r.also != nil {
 		r.also(p)
 	}
+}
+
+// stale reports whether an event should have come again by now if its cause lasted. Far older
+// ones are another matter: a cluster keeps events for an hour, so the whole input is that old.
+func stale(p *check.Pass, o *evidence.Observation) bool {
+	age := p.Now.Sub(o.Last)
+	return o.Event && o.Peer == evidence.PeerWebhook && age > 30*time.Minute && age < 3*time.Hour
 }
 
 // wordings returns the distinct texts of one cause, a line each: the two ends word it differently.
@@ -100,14 +108,14 @@ func wordings(observed []*evidence.Observation) string {
 }
 
 func cite(o *evidence.Observation) evidence.Fact {
-	text := string(o.Failure)
+	text := "shows: " + string(o.Failure)
 	switch {
 	case o.Address != "" && o.Inbound:
 		text += ", for a client at " + o.Address
 	case o.Address != "":
 		text += ", dialling " + o.Address
 	case o.Object.Name != "":
-		text += ": " + o.Object.Name
+		text += ", for " + o.Object.Name
 	}
 	if span := o.Last.Sub(o.First); o.Count > 1 && span > 0 && !o.First.IsZero() {
 		text += " (" + words.Count(o.Count, "time") + " in " + words.Duration(span) + ")"

@@ -127,7 +127,7 @@ func lacksServingCert(o *evidence.Observation) bool {
 func (s *scene) granted(o *evidence.Observation) bool {
 	rs, node := &s.requests, s.nodeOf(o)
 	issued := func(r *request) bool {
-		return r != nil && state{Source: r.Source, ready: r.Ready}.shows(o)
+		return r != nil && s.shows(state{Source: r.Source, ready: r.Ready}, o)
 	}
 	if r := rs.byName[o.Object.Name]; r != nil {
 		return r.Ready || rs.abandoned(r)

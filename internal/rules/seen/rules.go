@@ -42,10 +42,7 @@ func Links(text string) []check.Link {
 	}
 	peers := []evidence.Peer{symptom.Peer}
 	if symptom.Peer == "" && !symptom.Inbound {
-		peers = append(peers, evidence.PeerAPIServer, evidence.PeerKubelet, evidence.PeerEtcd, evidence.PeerWebhook, evidence.PeerOutside)
-		if !symptom.Failure.Rejected() {
-			peers = append(peers, evidence.PeerProbed)
-		}
+		peers = append(peers, evidence.PeerAPIServer, evidence.PeerKubelet, evidence.PeerEtcd, evidence.PeerWebhook, evidence.PeerOutside, evidence.PeerProbed)
 	}
 	p := &check.Pass{Evidence: &evidence.Evidence{}}
 	var links []check.Link

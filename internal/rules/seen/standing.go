@@ -28,6 +28,7 @@ type state struct {
 	evidence.Source
 	namespace, name string
 	ready           bool
+	created         time.Time // zero if unknown
 }
 
 var scenes = evidence.Derive(func(*evidence.Evidence) *scene { return &scene{} })
@@ -46,7 +47,7 @@ func sceneOf(p *check.Pass) *scene {
 			s.errors = append(s.errors, o)
 		}
 	}
-	s.errors = slices.Concat(s.errors, s.requests.stuck(s.errors), expired(p))
+	s.errors = slices.Concat(s.errors, s.requests.stuck(s.errors), expired(p, s.errors))
 	for _, o := range s.errors {
 		s.stands[o.Failure] = true
 	}
@@ -64,7 +65,10 @@ func stands(p *check.Pass, failures ...evidence.Failure) bool {
 func (s *scene) index() {
 	s.nodes, s.pods, s.metrics, s.nodeAt = map[string]state{}, map[string]state{}, map[string]state{}, map[string]string{}
 	for _, l := range s.Listed {
-		st := state{l.Source, l.Namespace, l.Name, l.Ready}
+		st := state{Source: l.Source, namespace: l.Namespace, name: l.Name, ready: l.Ready}
+		if l.Age >= 0 {
+			st.created = s.now.Add(-l.Age)
+		}
 		switch l.Kind {
 		case "Node":
 			s.addNode(st, l.IP)
@@ -79,7 +83,7 @@ func (s *scene) index() {
 		}
 	}
 	for _, n := range s.Nodes.All() {
-		st := state{n.Source, "", n.Name, n.Conditions.Is("Ready")}
+		st := state{n.Source, "", n.Name, n.Conditions.Is("Ready"), n.Created}
 		s.addNode(st, "")
 		for _, address := range n.Addresses {
 			s.nodeAt[address.Text] = n.Name
@@ -98,9 +102,24 @@ func (s *scene) addNode(st state, ip string) {
 	}
 }
 
-// shows reports whether st is ready, and was not printed above the error in the same terminal.
-func (st state) shows(o *evidence.Observation) bool {
-	return st.ready && (o.Event || st.File != o.File || st.Line > o.Line)
+// shows reports whether st is ready, and can be later than the error. In one terminal that takes
+// a place below it, unless the error is from an older log.
+func (s *scene) shows(st state, o *evidence.Observation) bool {
+	return st.ready && (o.Event || st.File != o.File || st.Line > o.Line || s.old(o))
+}
+
+// old reports whether an error was last seen so long ago that objects have caught up with it.
+func (s *scene) old(o *evidence.Observation) bool {
+	return !o.Last.IsZero() && s.now.Sub(o.Last).Abs() > 5*time.Minute
+}
+
+// nodeRecovered reports whether the Node that an error is about has become Ready since.
+func (s *scene) nodeRecovered(o *evidence.Observation) bool {
+	n := s.nodes[s.nodeOf(o)]
+	if o.Last.IsZero() {
+		return n.ready && n.File == o.File && n.Line > o.Line
+	}
+	return s.shows(n, o) && (s.old(o) || n.created.After(o.Last.Add(-time.Minute)))
 }
 
 // nodeOf returns the name of the Node that an error is about, if the evidence tells.
@@ -121,7 +140,7 @@ func (s *scene) nodeOf(o *evidence.Observation) string {
 func (s *scene) over(o *evidence.Observation) bool {
 	switch o.Failure {
 	case evidence.FailNameMismatch, evidence.FailNameInvalid, evidence.FailNameTooLong:
-		return s.nodes[o.Node].shows(o) // by exactly that name: the difference is the fault
+		return s.shows(s.nodes[o.Node], o) // by exactly that name: the difference is the fault
 	case evidence.FailNoInstance:
 		n := s.Nodes.Get("", o.Node)
 		return n != nil && n.ProviderID.Text != "" && !slices.ContainsFunc(n.Taints, func(t evidence.Value) bool { return strings.HasSuffix(t.Text, "/uninitialized") })
@@ -132,9 +151,9 @@ func (s *scene) over(o *evidence.Observation) bool {
 	case evidence.FailNoService:
 		return s.serviceExists(o)
 	case evidence.FailNotCA, evidence.FailNoKeyPair:
-		return allReady(s.issuers, o)
+		return s.allReady(s.issuers, o)
 	case evidence.FailNoIssuer, evidence.FailNoSolver, evidence.FailRateLimited, evidence.FailIdentifier, evidence.FailChallenge:
-		return allReady(s.certificates, o)
+		return s.allReady(s.certificates, o)
 	}
 	switch {
 	case o.Peer == evidence.PeerProbed:
@@ -142,25 +161,24 @@ func (s *scene) over(o *evidence.Observation) bool {
 	case o.Peer == evidence.PeerKubelet && o.Failure == evidence.FailInternalError:
 		return s.granted(o)
 	case o.Peer == evidence.PeerKubelet:
-		return o.Program == evidence.ProgramMetrics && s.metrics[s.nodeOf(o)].shows(o)
+		return o.Program == evidence.ProgramMetrics && s.shows(s.metrics[s.nodeOf(o)], o)
 	case o.Peer == evidence.PeerWebhook && o.Event:
 		return o.Pod != "" && s.podReady(o)
-	case o.Peer != "" && o.Peer != evidence.PeerAPIServer || o.Inbound || o.Failure == evidence.FailRotation:
+	case o.Peer != "" && o.Peer != evidence.PeerAPIServer || o.Inbound:
 		return false
+	case o.Failure == evidence.FailRotation, o.Failure == evidence.FailMayNotRequest && strings.HasPrefix(o.Found, nodeUser):
+		return false // the Node stays Ready until its certificate ends
 	case o.Pod != "":
-		return o.Dumped && s.podReady(o) && !s.recent(o)
+		return s.podReady(o) && s.old(o)
 	}
-	// A Node stays Ready for most of a minute after its kubelet is locked out.
-	return o.Node != "" && o.Program == evidence.ProgramNode && s.nodes[s.nodeOf(o)].shows(o) && !s.recent(o)
+	return o.Node != "" && o.Program == evidence.ProgramNode && s.nodeRecovered(o)
 }
-
-func (s *scene) recent(o *evidence.Observation) bool { return s.now.Sub(o.Last).Abs() < time.Minute }
 
 func (s *scene) podReady(o *evidence.Observation) bool {
 	if pod := s.Pods.GetKind("Pod", o.Namespace, o.Pod); pod != nil && pod.Live {
 		return !slices.ContainsFunc(pod.Containers, func(c evidence.Container) bool { return !c.Ready && (o.Container == "" || c.Name == o.Container) })
 	}
-	return s.pods[o.Pod].shows(o)
+	return s.shows(s.pods[o.Pod], o)
 }
 
 func (s *scene) probePasses(o *evidence.Observation) bool {
@@ -184,7 +202,7 @@ func (s *scene) serviceExists(o *evidence.Observation) bool {
 
 // allReady reports whether the objects that the error can be about are known, and ready.
 // cert-manager names a request, an order and a challenge after their Certificate.
-func allReady(objects []state, o *evidence.Observation) bool {
+func (s *scene) allReady(objects []state, o *evidence.Observation) bool {
 	found := false
 	for _, st := range objects {
 		suffix, related := strings.CutPrefix(o.Object.Name, st.name)
@@ -192,7 +210,7 @@ func allReady(objects []state, o *evidence.Observation) bool {
 		if o.Object.Name != "" && !related || o.Namespace != "" && st.namespace != "" && st.namespace != o.Namespace && o.Object.Name != "" {
 			continue
 		}
-		if !st.shows(o) {
+		if !s.shows(st, o) {
 			return false
 		}
 		found = true

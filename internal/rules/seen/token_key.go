@@ -20,6 +20,13 @@ var tokenKey = &reading{
 		Explains: []check.Link{check.Credentials, check.CSR},
 	},
 	matches: is(evidence.FailTokenKey),
+	also: func(p *check.Pass) {
+		for _, o := range is(evidence.FailUnauthorized).all(p) {
+			if !o.Dumped && o.Program != evidence.ProgramNode && o.Program != evidence.ProgramKubectl && !o.Event {
+				p.Unknown("the API server's log, which says why it answers %s with Unauthorized", who(o))
+			}
+		}
+	},
 	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
 		return check.Finding{
 			Subject: "the API server" + strings.TrimSuffix(" on "+o.Host, " on "),
