@@ -37,8 +37,9 @@ type Issuer struct {
 	Type Value
 	// CASecret holds the key pair of a CA issuer.
 	CASecret Value
-	// Server and Solvers are those of an ACME issuer.
+	// Server, Profile and Solvers are those of an ACME issuer.
 	Server     Value
+	Profile    string
 	Solvers    []Solver
 	Conditions Conditions
 }

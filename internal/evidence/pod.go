@@ -11,9 +11,13 @@ type Pod struct {
 	PodLabels Labels
 	// Host is set for a static pod in a host's manifests folder.
 	Host *Host
+	// Unrendered is set for Helm values, as in an Argo CD Application. Of the pods that they will
+	// make, only the probes are known, each in a Container that is named after its key.
+	Unrendered bool
 
 	Spec           Source // the mapping that holds containers and volumes
 	NodeName       string
+	NodeSelector   Labels // of a pod that has no node yet
 	HostNetwork    bool
 	ServiceAccount string
 	Containers     []Container

@@ -38,7 +38,7 @@ func decodeIssuer(n node, meta evidence.Meta) *evidence.Issuer {
 	}
 	spec := n.get("spec")
 	issuer := &evidence.Issuer{
-		Meta: meta, CASecret: spec.value("ca", "secretName"), Server: spec.value("acme", "server"),
+		Meta: meta, CASecret: spec.value("ca", "secretName"), Server: spec.value("acme", "server"), Profile: spec.str("acme", "profile"),
 		Solvers: each(spec.get("acme", "solvers"), decodeSolver), Conditions: n.conditions(),
 	}
 	for key, value := range spec.Fields() {

@@ -1,6 +1,8 @@
 package objects
 
 import (
+	"strings"
+
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/load/pki"
 )
@@ -27,6 +29,8 @@ func podKinds() []kind {
 	// ReplicaSets are left out: they repeat their Deployment, or its past.
 	return []kind{
 		pod,
+		{group: "argoproj.io", name: "Application", decode: decodeApplication},
+		{group: "helm.toolkit.fluxcd.io", name: "HelmRelease", decode: decodeHelmRelease},
 		workload("apps", "Deployment", "spec", "template"),
 		workload("apps", "DaemonSet", "spec", "template"),
 		workload("apps", "StatefulSet", "spec", "template"),
@@ -49,6 +53,9 @@ func decodePod(n node, meta evidence.Meta) *evidence.Pod {
 	}
 	if meta.Kind != "Pod" {
 		pod.PodLabels = n.labels("metadata", "labels")
+	}
+	if pod.NodeName == "" {
+		pod.NodeSelector = spec.labels("nodeSelector")
 	}
 	for init := range spec.Get("initContainers").Items() {
 		if init.Get("restartPolicy").Str() == "Always" { // a sidecar
@@ -102,7 +109,7 @@ func decodeProbe(get node, kind string) evidence.Probe {
 		Source: get.source(), Kind: kind, Scheme: get.value("scheme"), Host: get.value("host"), Port: get.str("port"), Path: get.str("path"),
 	}
 	for header := range get.Get("httpHeaders").Items() {
-		if name := header.Get("name").Str(); name == "Host" || name == "host" {
+		if strings.EqualFold(header.Get("name").Str(), "Host") {
 			probe.HostHeader = get.with(header).value("value")
 		}
 	}

@@ -1,0 +1,90 @@
+package objects
+
+import (
+	"fmt"
+	"strings"
+
+	"nodetrust/internal/doc"
+	"nodetrust/internal/evidence"
+)
+
+// decodeApplication reads the Helm values of an Argo CD Application: a string, or an object.
+func decodeApplication(n node, meta evidence.Meta) func(*Store) {
+	sources := append(each(n.get("spec", "sources"), func(source node) node { return source }), n.get("spec", "source"))
+	var values []node
+	isChart := false
+	for _, source := range sources {
+		isChart = isChart || source.Get("helm") != nil || source.Get("chart") != nil
+		switch text, object := source.get("helm", "values"), source.get("helm", "valuesObject"); {
+		case object.Len() > 0: // Argo CD then ignores the string
+			values = append(values, object)
+		case text.Len() > 0:
+			values = append(values, text)
+		default:
+			values = append(values, text.documents([]byte(text.Str()))...)
+		}
+	}
+	if !isChart {
+		return nil
+	}
+	return unrendered(meta, values, "argocd app manifests APP")
+}
+
+func decodeHelmRelease(n node, meta evidence.Meta) func(*Store) {
+	return unrendered(meta, []node{n.get("spec", "values")}, "helm get manifest RELEASE")
+}
+
+func unrendered(meta evidence.Meta, values []node, command string) func(*Store) {
+	pod := &evidence.Pod{Meta: meta, Unrendered: true}
+	for _, root := range values {
+		findProbes(pod, root, "values")
+	}
+	reason := fmt.Sprintf("%s %s holds Helm values, not manifests, so only their probes were checked; "+
+		"render it first with helm template, or: %s | nodetrust check -", meta.Kind, meta.ID(), command)
+	return func(s *Store) {
+		if len(pod.Containers) > 0 {
+			s.ev.Pods.Add(pod)
+		}
+		s.ev.Skipped = append(s.ev.Skipped, evidence.Skipped{Source: meta.File.Path, Reason: reason})
+	}
+}
+
+// findProbes looks everywhere, since each chart has its own layout.
+func findProbes(pod *evidence.Pod, n node, at string) {
+	if n.Node == nil || n.Get("enabled").Is("false") {
+		return
+	}
+	for item := range n.Items() {
+		findProbes(pod, n.with(item), at)
+	}
+	c := evidence.Container{Source: n.source(), Name: at}
+	for key, value := range n.Fields() {
+		child := n.with(value)
+		kind := probeKind(key)
+		switch {
+		case key == "hostNetwork" && (value.Bool() || value.Get("enabled").Bool()):
+			pod.HostNetwork = true
+		case kind == "" || value.Kind != doc.Map:
+			findProbes(pod, child, at+"."+key)
+		case value.Get("enabled").Is("false"):
+		case value.Get("httpGet") != nil:
+			c.Probes = append(c.Probes, decodeProbe(child.get("httpGet"), kind))
+		default: // many charts take the fields of httpGet directly
+			c.Probes = append(c.Probes, decodeProbe(child, kind))
+		}
+	}
+	if len(c.Probes) > 0 {
+		pod.Containers = append(pod.Containers, c)
+	}
+}
+
+// probeKind knows livenessProbe, customLivenessProbe and liveness.
+func probeKind(key string) string {
+	key = strings.TrimSuffix(strings.ToLower(key), "probe")
+	for _, kind := range []string{"Liveness", "Readiness", "Startup"} {
+		if strings.HasSuffix(key, strings.ToLower(kind)) {
+			return kind
+		}
+	}
+	return ""
+}

@@ -1,0 +1,102 @@
+package container
+
+import (
+	"strconv"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/words"
+)
+
+// Workload names what a pod and its template have in common.
+type Workload struct{ Namespace, Name string }
+
+func (w Workload) String() string { return w.Namespace + "/" + w.Name }
+
+// WorkloadOf returns the workload that pod belongs to, or is.
+func WorkloadOf(pod *evidence.Pod) Workload {
+	w := Workload{pod.Namespace, pod.Name}
+	switch owner := pod.Owner; {
+	case pod.Kind != "Pod":
+	case owner.Kind == "ReplicaSet":
+		w.Name = WithoutSuffix(owner.Name)
+	case owner.Kind == "Node":
+		w.Name = strings.TrimSuffix(pod.Name, "-"+owner.Name)
+	case owner.Kind == "DaemonSet" || owner.Kind == "StatefulSet" || owner.Kind == "Job":
+		w.Name = owner.Name
+	case owner.Kind == "":
+		w.Name = DeploymentOf(pod.Name)
+	}
+	return w
+}
+
+// DeploymentOf returns NAME for a pod called NAME-6d5f7c9b8-x2x7k, and any other name as it is.
+func DeploymentOf(pod string) string {
+	generated := func(word string) bool { return strings.Trim(word, "bcdfghjklmnpqrstvwxz0123456789") == "" }
+	parts := strings.Split(pod, "-")
+	if n := len(parts); n > 2 && len(parts[n-1]) == 5 && len(parts[n-2]) >= 6 && generated(parts[n-2]) {
+		return strings.Join(parts[:n-2], "-")
+	}
+	return pod
+}
+
+// WithoutSuffix drops the last hyphen of a name, and what follows it.
+func WithoutSuffix(name string) string {
+	if i := strings.LastIndexByte(name, '-'); i > 0 {
+		return name[:i]
+	}
+	return name
+}
+
+// Subject is what a report calls a pod or workload.
+func Subject(pod *evidence.Pod) string { return pod.Kind + " " + pod.ID() }
+
+// Runs reports whether a pod is, or will be, at work.
+func Runs(pod *evidence.Pod) bool {
+	return pod.Phase != "Succeeded" && pod.Phase != "Failed" && !pod.Deleting
+}
+
+// Editable reports whether a change to the pod's YAML would last. One that a controller made must
+// be changed in its template.
+func Editable(pod *evidence.Pod) bool { return pod.Spec.Col > 0 && pod.Owner.Name == "" }
+
+// Apply says what makes an edit of the pod's YAML take effect.
+func Apply(pod *evidence.Pod) string {
+	file := words.Shell(pod.File.Path)
+	switch {
+	case pod.Host != nil:
+		return "The kubelet on " + pod.Host.Name() + " restarts " + pod.Name + " by itself once " + pod.File.HostPath + " has changed there."
+	case pod.Kind == "Pod":
+		return "A running pod cannot be changed, so make " + pod.ID() + " anew from " + file + "."
+	}
+	return "Apply it: `kubectl apply -f " + file + "`."
+}
+
+// PortNumber returns the number of a port that is given by number or by name, or 0.
+func PortNumber(c *evidence.Container, port string) int {
+	for _, p := range c.Ports {
+		if p.Name == port && port != "" {
+			return p.Number
+		}
+	}
+	number, _ := strconv.Atoi(port)
+	return number
+}
+
+// Flags returns the flags of whatever program the container runs, also behind `sh -c`.
+func Flags(c *evidence.Container) evidence.Flags {
+	if w := c.Command; len(w) > 2 && strings.HasSuffix(w[0].Text, "sh") && strings.HasPrefix(w[1].Text, "-") {
+		script := w[2]
+		script.Text, script.Col = strings.ReplaceAll(script.Text, "\\\n", " "), 0
+		return evidence.ParseFlags(evidence.SplitWords(script))
+	}
+	return evidence.ParseFlags(c.Command)
+}
+
+// Kubectl starts a command for a namespace, which a manifest may not have yet.
+func Kubectl(namespace string) string {
+	if namespace == "" {
+		return "kubectl"
+	}
+	return "kubectl -n " + words.Shell(namespace)
+}

@@ -1,0 +1,137 @@
+package probe
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/container"
+	"nodetrust/internal/model/serving"
+	"nodetrust/internal/words"
+)
+
+//go:embed empty_secret.md
+var emptySecretPage string
+
+const unrecognizedName = "remote error: tls: unrecognized name"
+
+var emptySecret = &check.Rule{
+	Link: check.Probe, Name: "empty-secret", Page: emptySecretPage,
+	Symptoms: []string{"tls: unrecognized name", "no certificates configured"},
+	Explains: []check.Link{check.Webhook},
+	Run: func(p *check.Pass) {
+		for _, t := range slices.Concat(targets(p), withoutPods(p.Evidence)) {
+			if h, ok := t.emptyHolder(p); ok {
+				p.Error(t.noCertificate(p, h))
+			}
+		}
+		s := surveyed(p.Evidence)
+		if s.passing {
+			p.Holds()
+		}
+		if t := s.failing; t != nil && len(p.Observations) == 0 {
+			p.Unknown("the events of %s, which is not ready: `%s get events -o yaml`", t.pod.ID(), container.Kubectl(t.pod.Namespace))
+		}
+	},
+}
+
+// withoutPods stands in for the pods that only an event shows, since a Secret's name can still tell.
+func withoutPods(ev *evidence.Evidence) []target {
+	var all []target
+	for _, o := range ev.Observations {
+		if o.Probe == "" || o.Failure != evidence.FailNoCertificate || o.Overcome || o.Pod == "" {
+			continue
+		}
+		if _, shown := workloadOf(ev, o); !shown {
+			all = append(all, target{
+				Probe: &evidence.Probe{Kind: o.Probe, Scheme: evidence.Value{Text: "HTTPS"}, Port: portOf(o)},
+				pod:   &evidence.Pod{Meta: evidence.Meta{Kind: "Pod", Namespace: o.Namespace, Name: o.Pod}},
+				c:     &evidence.Container{Name: o.Container}, seen: []*evidence.Observation{o},
+			})
+		}
+	}
+	return all
+}
+
+// emptyHolder returns the Secret that leaves the probed server without a certificate.
+func (t target) emptyHolder(p *check.Pass) (serving.Holder, bool) {
+	seen := t.saw(evidence.FailNoCertificate) != nil
+	stuck := t.c.HasStatus && !t.c.Ready && t.pod.Phase != "Pending" && (t.c.Restarts > 1 || serving.Settled(&t.pod.Meta, p.Now))
+	if !t.https() || !seen && !stuck {
+		return serving.Holder{}, false
+	}
+	for _, h := range serving.InContainer(p.Evidence, t.pod, t.c) {
+		meant := h.Tie == serving.Designated || !serving.Elsewhere(h.Name) && serving.AboutTLS(h.Name+h.Why.Text) && (seen || h.Knative || h.Tie == serving.Mounted)
+		_, listed := p.Secrets.Whole("Secret", h.Namespace)
+		switch {
+		case !meant:
+		case h.Empty(), h.Knative && h.Secret == nil && h.Name != "" && listed, seen && h.OtherKeys():
+			return h, true
+		case h.Certs != nil || h.Tie == serving.Designated:
+			return serving.Holder{}, false
+		}
+	}
+	return serving.Holder{}, false
+}
+
+func (t target) noCertificate(p *check.Pass, h serving.Holder) check.Finding {
+	f := t.finding("cannot pass HTTPS probes: no certificate to offer")
+	f.Cause, f.Symptom = h.String(), unrecognizedName
+	state, at := "is empty", evidence.Source{}
+	switch {
+	case h.Secret == nil:
+		state = "does not exist"
+		at, _ = p.Secrets.Whole("Secret", h.Namespace)
+	case h.OtherKeys():
+		state, at = "has tls.crt but no "+serving.KnativeKey+", the key that the server reads", h.Secret.Source
+	default:
+		at = h.Secret.Source
+	}
+	f.Evidence = []evidence.Fact{at.Says("%s %s", h, state), h.Why, t.Says("probes port %s over HTTPS", t.portName())}
+	f.Message = fmt.Sprintf("The server on port %s takes its certificate from %s, which %s. With no certificate at all, "+
+		"a Go server answers every handshake with \"unrecognized name\", whatever name is asked for. %s", t.portName(), h, state, t.falseLeads(p.Evidence, h, &f))
+	f.Fix = check.Fix{Summary: fmt.Sprintf("Find out why nothing fills %s.", h), Steps: serving.Refill(p.Evidence, h, t.pod)}
+	if h.Knative {
+		f.Fix.Summary = fmt.Sprintf("The server fills %s itself once it runs and leads. Find out what keeps it from that.", h)
+	}
+	return f
+}
+
+// falseLeads rules out what people try first.
+func (t target) falseLeads(ev *evidence.Evidence, h serving.Holder, f *check.Finding) string {
+	text := "A Host header on the probe cannot help: it is sent after the handshake, and probes verify no name."
+	if header := t.HostHeader; header.Text != "" {
+		text = fmt.Sprintf("The probe's Host header %s is beside the point: it is sent after the handshake, and probes verify no name.", header)
+		f.Evidence = append(f.Evidence, header.Says("not the cause: a Host header is no SNI"))
+	}
+	var names, secrets []string
+	for _, certificate := range certificatesByNamespace(ev)[t.pod.Namespace] {
+		if certificate.SecretName.Text != h.Name && resembles(certificate, container.WorkloadOf(t.pod).Name) {
+			names, secrets = append(names, certificate.Name), append(secrets, certificate.SecretName.Text)
+			f.Evidence = append(f.Evidence, certificate.SecretName.Says("not the cause: fills %s, which the server does not serve from", certificate.SecretName))
+		}
+	}
+	if len(names) > 0 {
+		text += fmt.Sprintf(" The cert-manager Certificate %s is beside the point too: it fills Secret %s, which the server does not serve from.",
+			words.List(names), words.List(secrets))
+	}
+	return text
+}
+
+// resembles reports whether a Certificate looks as if it were meant for a workload.
+func resembles(certificate *evidence.Certificate, workload string) bool {
+	stem, _, _ := strings.Cut(workload, "-")
+	return strings.Contains(certificate.Name, stem) || strings.Contains(certificate.SecretName.Text, stem) ||
+		slices.ContainsFunc(certificate.DNSNames, func(name evidence.Value) bool { return strings.HasPrefix(name.Text, stem) })
+}
+
+var certificatesByNamespace = evidence.Derive(func(ev *evidence.Evidence) map[string][]*evidence.Certificate {
+	index := map[string][]*evidence.Certificate{}
+	for _, certificate := range ev.Certificates.All() {
+		index[certificate.Namespace] = append(index[certificate.Namespace], certificate)
+	}
+	return index
+})

@@ -1,0 +1,39 @@
+package webhook
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/model/serving"
+)
+
+//go:embed empty_secret.md
+var emptySecretPage string
+
+var emptySecret = &check.Rule{
+	Link: check.Webhook, Name: "empty-secret", Page: emptySecretPage,
+	Symptoms: []string{"tls: unrecognized name", "no certificates configured"},
+	Run: func(p *check.Pass) {
+		for _, c := range calls(p.Evidence) {
+			if !c.secretIsEmpty(p) {
+				continue
+			}
+			h := c.Holders[0]
+			f := finding(c.Callee, "cannot offer a certificate",
+				fmt.Sprintf("The server behind %s takes its certificate from %s, which is empty. It ends every handshake, whatever name is asked for.", c.Host(), h),
+				"remote error: tls: unrecognized name (the server logs tls: no certificates configured)")
+			f.Evidence = append(f.Evidence, h.Why, h.Secret.Says("%s holds nothing", h))
+			f.Fix = check.Fix{Summary: fmt.Sprintf("Find out why nothing fills %s.", h), Steps: serving.Refill(p.Evidence, h, c.Pod)}
+			f.Effect = true // of a Certificate that cannot be issued, or the cause that the pod's probes already show
+			p.Error(f)
+		}
+	},
+}
+
+func (c call) secretIsEmpty(p *check.Pass) bool {
+	return c.Of.Live && len(c.Holders) > 0 && !slices.ContainsFunc(c.Holders, func(h serving.Holder) bool {
+		return !h.Empty() || !serving.Settled(&h.Secret.Meta, p.Now)
+	})
+}
