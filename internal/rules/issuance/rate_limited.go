@@ -23,11 +23,11 @@ var rateLimited = &check.Rule{
 			}
 		}
 		for _, attempt := range p.Attempts.All() {
-			name := certificateOf(p.Evidence, attempt.Namespace, attempt.Name, &attempt.Meta)
+			above := certificateOf(&attempt.Meta)
 			complaint, ok := saying(append(objections(attempt.Conditions), attempt.Reason), rateLimit)
-			if ok && p.Certificates.Get(attempt.Namespace, name) == nil && !overtaken(p.Evidence, attempt, name) {
+			if ok && p.Certificates.Get(above.namespace, above.name) == nil && !overtaken(p.Evidence, attempt) {
 				f := limited(complaint)
-				f.Subject, f.Title, f.Cause = attempt.Kind+" "+attempt.ID(), "cannot be issued: "+f.Title, attempt.Namespace
+				f.Subject, f.Title, f.Cause = attempt.Kind+" "+attempt.ID(), "cannot be issued: "+f.Title, above.namespace+"/"+above.name
 				p.Error(f)
 			}
 		}
@@ -35,15 +35,15 @@ var rateLimited = &check.Rule{
 }
 
 // overtaken reports whether a later attempt for the same Certificate succeeded.
-func overtaken(ev *evidence.Evidence, failed *evidence.Attempt, certificate string) bool {
-	success := lastSuccess(ev)[objectKey{failed.Namespace, certificate}]
+func overtaken(ev *evidence.Evidence, failed *evidence.Attempt) bool {
+	success := lastSuccess(ev)[certificateOf(&failed.Meta)]
 	return success != nil && success.Created.After(failed.Created)
 }
 
 var lastSuccess = evidence.Derive(func(ev *evidence.Evidence) map[objectKey]*evidence.Attempt {
 	last := map[objectKey]*evidence.Attempt{}
 	for _, attempt := range ev.Attempts.All() {
-		key := objectKey{attempt.Namespace, certificateOf(ev, attempt.Namespace, attempt.Name, &attempt.Meta)}
+		key := certificateOf(&attempt.Meta)
 		succeeded := attempt.Kind == "Order" && attempt.State.Text == "valid" || attempt.Conditions.Is("Ready")
 		if succeeded && (last[key] == nil || attempt.Created.After(last[key].Created)) {
 			last[key] = attempt

@@ -17,7 +17,7 @@ type request struct {
 	// kind is Issuer or ClusterIssuer; "" for an issuer of another project.
 	kind   string
 	issuer *evidence.Issuer
-	// said holds what its status, its attempts and its events complain of.
+	// said holds what its status and its attempts complain of.
 	said []evidence.Value
 }
 
@@ -72,39 +72,33 @@ func objections(conditions evidence.Conditions) []evidence.Value {
 	return said
 }
 
-// complaints lists by Certificate what the attempts below it, and the events of both, say.
+// complaints lists by Certificate what the attempts below it say.
 func complaints(ev *evidence.Evidence) map[objectKey][]evidence.Value {
 	said := map[objectKey][]evidence.Value{}
 	for _, attempt := range ev.Attempts.All() {
-		key := objectKey{attempt.Namespace, certificateOf(ev, attempt.Namespace, attempt.Name, &attempt.Meta)}
+		key := certificateOf(&attempt.Meta)
 		said[key] = append(said[key], objections(attempt.Conditions)...)
 		if attempt.Reason.Text != "" && attempt.State.Text != "valid" {
 			said[key] = append(said[key], attempt.Reason)
 		}
 	}
-	for _, o := range ev.Observations {
-		if !o.Overcome && o.Failure == evidence.FailNoIssuer {
-			key := objectKey{o.Namespace, certificateOf(ev, o.Namespace, o.Object.Name, &evidence.Meta{})}
-			said[key] = append(said[key], evidence.Value{Text: o.Text, Source: o.Source})
-		}
-	}
 	return said
 }
 
-// certificateOf finds the Certificate above an attempt. Each step down adds a suffix to the name.
-func certificateOf(ev *evidence.Evidence, namespace, name string, meta *evidence.Meta) string {
-	if own := meta.Annotations.Get("cert-manager.io/certificate-name"); own != "" {
-		return own
-	}
-	if meta.Owner.Kind == "Certificate" {
-		return meta.Owner.Name
-	}
-	for at := name; strings.Contains(at, "-"); {
-		if at = container.WithoutSuffix(strings.TrimLeft(at, "-")); ev.Certificates.Get(namespace, at) != nil {
-			return at
+// certificateOf names the Certificate above an attempt. Each step down adds a suffix to the name.
+func certificateOf(attempt *evidence.Meta) objectKey {
+	key := objectKey{attempt.Namespace, attempt.Annotations.Get("cert-manager.io/certificate-name")}
+	switch {
+	case key.name != "":
+	case attempt.Owner.Kind == "Certificate":
+		key.name = attempt.Owner.Name
+	default:
+		key.name = attempt.Name
+		for range slices.Index([]string{"CertificateRequest", "Order", "Challenge"}, attempt.Kind) + 1 {
+			key.name = container.WithoutSuffix(key.name)
 		}
 	}
-	return name
+	return key
 }
 
 // saying returns the first complaint that holds all of the fragments.

@@ -21,7 +21,7 @@ import (
 func anchor(p *check.Pass, h serving.Holder) (trust.Located, bool) {
 	candidates := trust.Issuers(p.Evidence, h.Certs)
 	slices.Reverse(candidates)
-	if leaf := h.Certs.Leaf(); trust.SelfSigned(leaf) {
+	if leaf := h.Certs.Leaf(); leaf != nil && trust.SelfSigned(leaf) {
 		candidates = append(candidates, trust.Located{Certificate: leaf, Source: h.Certs.Source})
 	}
 	for _, ca := range candidates {
