@@ -70,7 +70,7 @@ type expansion struct {
 }
 
 func (x *expansion) Read(p []byte) (int, error) {
-	for x.err == nil && x.budget.excess() > 1<<20 && x.ahead.Len() < 3*freeExpansion {
+	for x.err == nil && x.budget.excess() > 0 && x.ahead.Len() < 3*freeExpansion {
 		_, x.err = io.CopyN(&x.ahead, x.r, 64<<10)
 	}
 	switch {

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bufio"
 	"bytes"
 	"compress/bzip2"
 	"compress/gzip"
@@ -46,7 +45,7 @@ func (u *unpacker) content(e Entry, r io.Reader) error {
 	case "bzip2":
 		return u.decompressed(e, bzip2.NewReader(r))
 	case "gzip":
-		z, err := gzip.NewReader(bufio.NewReaderSize(r, 32<<10))
+		z, err := gzip.NewReader(r)
 		if err != nil {
 			return u.refuse(e, damaged(err))
 		}
