@@ -60,6 +60,7 @@ const (
 	FailPlainHTTP     Failure = "HTTPS to a plain port"
 	FailWantsHTTPS    Failure = "HTTP to a TLS port"
 	FailStatus400     Failure = "probe answered with 400"
+	FailProbeHost     Failure = "a cluster name that the node cannot resolve"
 	FailProbe         Failure = "probe failed otherwise"
 	FailUnreachable   Failure = "unreachable"
 	FailProxied       Failure = "a proxy answered"
@@ -124,11 +125,11 @@ func (f Failure) Rejected() bool {
 	return false
 }
 
-// FailsProbeHandshake reports whether f can be a probe's disagreement with its port about TLS. A
+// FailsProbeHandshake reports whether f can keep a probe from completing a handshake. A
 // probe verifies nothing, so an x509 error comes from an exec probe's command or an answer's body.
 func (f Failure) FailsProbeHandshake() bool {
 	switch f {
-	case FailInternalError, FailNoCertificate, FailCertRequired, FailCertRefused, FailPlainHTTP, FailWantsHTTPS, FailStatus400:
+	case FailInternalError, FailNoCertificate, FailCertRequired, FailCertRefused, FailPlainHTTP, FailWantsHTTPS, FailStatus400, FailProbeHost:
 		return true
 	}
 	return false

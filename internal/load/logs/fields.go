@@ -97,7 +97,8 @@ func structure(text string) (message string, fs fields) {
 	default:
 		// A logger's name or a message in plain, and then its fields.
 		for _, mark := range []string{` "msg"=`, "\t{", ` {"`, ` err="`, ` error="`} {
-			if at := strings.Index(text, mark); at >= 0 {
+			// A brace in the middle of a message is some value that it prints, as gRPC's do.
+			if at := strings.Index(text, mark); at >= 0 && (mark != ` {"` || strings.HasSuffix(strings.TrimSpace(text), "}")) {
 				message, fs = strings.ReplaceAll(text[:at], "\t", " "), parseFields(text[at:])
 				break
 			}
@@ -106,7 +107,7 @@ func structure(text string) (message string, fs fields) {
 	if len(fs) == 0 && message == "" {
 		return text, nil
 	}
-	parts := []string{message, fs.get("msg", "MESSAGE", "log", "Message"), fs.get("message"), fs.get("err", "error", "Error")}
+	parts := []string{message, fs.get("msg", "MESSAGE", "log", "Message"), fs.get("message"), fs.get("err", "error", "Error", "cause")}
 	message = ""
 	for _, part := range parts {
 		if part = strings.TrimSpace(part); part != "" && message != "" {

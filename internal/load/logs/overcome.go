@@ -86,8 +86,8 @@ func (rec *record) dialsOwnGateway(complained bool) bool {
 	if rec.Failure != evidence.FailCertRefused || rec.Peer != evidence.PeerEtcd || rec.Inbound {
 		return false
 	}
-	host, _ := errtext.SplitAddress(rec.Address)
-	return host == "0.0.0.0" || host == "::" || complained && !rec.klog && (rec.Address == "" || errtext.Local(rec.Address))
+	host, port := errtext.SplitAddress(rec.Address)
+	return host == "0.0.0.0" || host == "::" || complained && !rec.klog && port != "2380"
 }
 
 // quiet reports whether the same program went on logging for long without the error.
@@ -202,7 +202,15 @@ func (rec *record) sameSubject(s *success) bool {
 			return false // two nodes' logs in one file
 		}
 	}
-	return mine.pod == its.pod && mine.host == its.host && (mine.host != "" || rec.File == s.File)
+	return mine.pod == its.pod && shortName(mine.host) == shortName(its.host) && (mine.host != "" || rec.File == s.File)
+}
+
+// shortName drops a host's domain, which it may gain while it boots.
+func shortName(host string) string {
+	if short, _, _ := strings.Cut(host, "."); strings.Trim(short, "0123456789") != "" {
+		return short
+	}
+	return host
 }
 
 // madeFor reports whether cert-manager may have named child after parent: it adds numbers.

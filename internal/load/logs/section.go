@@ -22,7 +22,7 @@ type section struct {
 	program                   evidence.Program
 
 	streams map[streamKey]*stream
-	pending line // the start of a line that the runtime has cut
+	pending line // the start of a line that goes on
 	table   *table
 	object  *described
 	script  bool
@@ -94,13 +94,7 @@ func (s *section) read(raw string) {
 		l.text = l.text[1 : len(l.text)-1] // a whole line of Markdown code
 	}
 	l.strip(s.r.now)
-	if s.pending.partial {
-		s.pending.text += l.text
-		s.pending.partial = l.partial && len(s.pending.text) < longestLine
-		l = s.pending
-	}
-	if l.partial {
-		s.pending = l
+	if !s.join(&l) {
 		return
 	}
 	if !l.logged && !isRecord(l.text) && s.readOutput(raw, l.text) {
@@ -108,6 +102,28 @@ func (s *section) read(raw string) {
 		return
 	}
 	s.readLine(l, 0)
+}
+
+// join puts together a line that a container runtime has cut, or that gRPC has spread over several.
+// It reports whether l is whole.
+func (s *section) join(l *line) bool {
+	const longestAddress = 2000
+	switch held := &s.pending; {
+	case held.partial:
+		held.text, held.partial = held.text+l.text, l.partial && len(held.text) < longestLine
+	case held.text != "" && l.caller == "" && len(held.text) < longestAddress && startsAny(l.text, `"`, "}"):
+		held.text += " " + l.text
+		if !strings.HasPrefix(l.text, "}.") {
+			return false
+		}
+	default:
+		*held = *l
+	}
+	if s.pending.partial || strings.HasSuffix(s.pending.text, "failed to connect to {") {
+		return false
+	}
+	*l, s.pending = s.pending, line{}
+	return true
 }
 
 // readLine recognises a line, or the lines inside it: Docker, journalctl's JSON and Ansible wrap

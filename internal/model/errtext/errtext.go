@@ -114,7 +114,9 @@ func Read(text string) (evidence.Symptom, bool) {
 		return s, false
 	}
 	locate(&s, text)
-	if s.Probe != "" && !s.Failure.FailsProbeHandshake() {
+	if s.Probe != "" && serviceName(s.Address) && strings.Contains(text, "dial tcp: lookup ") {
+		s.Failure = evidence.FailProbeHost
+	} else if s.Probe != "" && !s.Failure.FailsProbeHandshake() {
 		s.Failure = evidence.FailProbe
 	}
 	describe(&s, text)

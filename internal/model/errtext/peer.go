@@ -18,7 +18,7 @@ func locate(s *evidence.Symptom, text string) {
 		s.Address, path = host[strings.LastIndexByte(host, '@')+1:], "/"+tail
 		s.URL = scheme + "://" + s.Address + path
 	} else {
-		s.Address = word(text, `Addr: "`, "failed to connect to {", "Failed to dial ", "connection to the server ", "dial tcp ")
+		s.Address = word(text, `Addr: "`, `"Addr": "`, "failed to connect to {", "Failed to dial ", "connection to the server ", "dial tcp ")
 		if !strings.Contains(s.Address, ":") {
 			s.Address = ""
 		}
@@ -93,13 +93,12 @@ func byCaller(s *evidence.Symptom, text string) evidence.Peer {
 
 func byAddress(address, path string) evidence.Peer {
 	host, port := SplitAddress(address)
-	service := strings.HasSuffix(host, ".svc") || strings.Contains(host, ".svc.")
 	switch {
 	case port == "2379" || port == "2380" || port == "4001" || port == "4002":
 		return evidence.PeerEtcd
 	case port == "6443" || port == "6444" || port == "9345" || port == "16443" || host == "kubernetes" || strings.HasPrefix(host, "kubernetes.default"):
 		return evidence.PeerAPIServer
-	case service:
+	case serviceName(address):
 		return evidence.PeerWebhook
 	case port == "10250" || startsAny(path, "/containerLogs/", "/metrics/resource", "/metrics/cadvisor", "/stats/summary"):
 		return evidence.PeerKubelet
@@ -111,6 +110,11 @@ func byAddress(address, path string) evidence.Peer {
 	return ""
 }
 
+func serviceName(address string) bool {
+	host, _ := SplitAddress(address)
+	return strings.HasSuffix(host, ".svc") || strings.Contains(host, ".svc.")
+}
+
 // byWording places an error that has no telling address.
 func byWording(text string) evidence.Peer {
 	switch {
@@ -120,7 +124,7 @@ func byWording(text string) evidence.Peer {
 		"register node", "certificate signing request", "identity of the API Server", "failed to get CA certs", "CA cert validation failed", "WARNING HTTPProxy]",
 		"Failed to connect to proxy", "Remotedialer proxy error", "logged in to the server", "resource lock", "ensure lease", "node lease", "CSINode", "node status", "kubernetes.default", `authority certificate "kubernetes"`, "valid for 10.96.0.1", "valid for 10.43.0.1")):
 		return evidence.PeerAPIServer
-	case holdsAny(text, says(":2379", ":2380", "etcd-endpoints://", "health check for peer", "etcd cluster", "prober detected unhealthy", "rafthttp", "etcd-ca")):
+	case holdsAny(text, says(":2379", ":2380", "etcd-endpoints://", "health check for peer", "etcd cluster", "prober detected unhealthy", "rafthttp", "etcd-ca")), strings.HasPrefix(text, "}. Err: connection error"):
 		return evidence.PeerEtcd
 	case strings.Contains(word(text, ", not ", "wanted to match "), ".svc"):
 		return evidence.PeerWebhook

@@ -40,6 +40,9 @@ var probeHandshake = &reading{
 		case evidence.FailCertRequired, evidence.FailCertRefused:
 			f.Message = "The server" + at(o) + " wants a client certificate, and the kubelet's probes have none."
 			f.Fix.Summary = "Probe a port that needs no client certificate, or use an exec probe that has one."
+		case evidence.FailProbeHost:
+			f.Message = "The probe dials " + o.Address + ". The kubelet resolves that name on the node, where cluster DNS is not used."
+			f.Fix.Summary = "Remove `host` from the probe, so that it dials the pod's own IP."
 		default:
 			f.Message = "The server" + at(o) + " has no certificate to offer. Names and Host headers are beside the point, since a probe verifies nothing."
 			f.Fix.Summary = "Find the Secret that the server reads its certificate from, and why nothing fills it."

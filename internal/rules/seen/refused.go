@@ -2,6 +2,7 @@ package seen
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 
 	"nodetrust/internal/check"
@@ -24,6 +25,8 @@ var refused = &reading{
 		case o.Failure == evidence.FailMayNotRequest:
 			return true
 		case stands(p, evidence.FailNoBootstrap, evidence.FailClientExpired, evidence.FailNodePassword, evidence.FailJoinToken):
+			return false
+		case o.Failure == evidence.FailUnauthorized && !strings.Contains(o.Text, "signing request") && awaitsCertificate(p):
 			return false
 		case o.Inbound:
 			return o.Peer == evidence.PeerAPIServer && o.Failure.Rejected() && o.Program != evidence.ProgramMetrics && o.Program != evidence.ProgramNode && !o.Dumped &&
@@ -79,4 +82,12 @@ var refused = &reading{
 			},
 		}
 	},
+}
+
+// awaitsCertificate reports whether some kubelet has filed its request, so that its token works.
+// Until that is granted it has no credential, which is Unauthorized where anonymous access is off.
+func awaitsCertificate(p *check.Pass) bool {
+	rs := &sceneOf(p).requests
+	return stands(p, evidence.FailCSRWaiting) ||
+		slices.ContainsFunc(rs.all, func(r *request) bool { return !r.serving && !r.Ready && !rs.abandoned(r) })
 }
