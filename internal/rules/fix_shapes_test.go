@@ -19,7 +19,7 @@ func TestFixInEveryShape(t *testing.T) {
 		"JSON":             func(text string) string { return asJSON(text, "\t") },
 		"JSON on one line": func(text string) string { return asJSON(text, "") },
 		"fenced":           func(text string) string { return "This is what we have:\n\n```yaml\n" + text + "```\n\nAny ideas?\n" },
-		"after a prompt":   func(text string) string { return "$ kubectl get -f x -o yaml\n" + text + "$ exit\n" },
+		"after a prompt":   func(text string) string { return "$ cat saved.yaml\n" + text + "$ exit\n" },
 		"indented":         indented,
 		"no last newline":  strings.TrimSpace,
 		"with markers":     func(text string) string { return "\uFEFF---\n# é\n" + text + "---\n" },

@@ -114,6 +114,7 @@ var examples = []example{
 	ex("append to nothing", "‸a: []\nb:\nc: null # d\ne: {}\n", "a:\n- x\nb:\n- x\nc: # d\n- x\ne:\n  f:\n  - x\n",
 		add("a", edit.Text("x")), add("b", edit.Text("x")), add("c", edit.Text("x")), add("e.f", edit.Text("x"))),
 	ex("append what is there", "‸v:\n- {readOnly: true, name: 'pki'}\n", "v:\n- {readOnly: true, name: 'pki'}\n", add("v", mount)),
+	ex("append like the item above", "‸v:\n- {name: a}\n", "v:\n- {name: a}\n- {name: pki, readOnly: true}\n", add("v", mount)),
 	ex("append in brackets", "‸v: [a]\n", "v: [a, {name: pki, readOnly: true}]\n", add("v", mount)),
 	ex("append in brackets over lines", "‸v: [\n  a, # b\n  ]\nw: [\n  a # b\n  ]\n", "v: [\n  a, # b\n  x,\n  ]\nw: [\n  a, # b\n  x\n  ]\n", add("v", edit.Text("x")), add("w", edit.Text("x"))),
 

@@ -80,6 +80,9 @@ func (d *document) extendBlock(n, more *node) [][]splice {
 		inner := column(d.text, first.start) // as in "-   name: x"
 		text = "-" + spaces(inner-col-1) + d.block(more.children[0], inner)
 	}
+	if last := n.children[len(n.children)-1]; n.kind == yaml.SequenceNode && last.flow() && len(last.children) > 0 {
+		text = "- " + d.flow(more.children[0], "")
+	}
 	end := lineEnd(d.text, n.end)
 	// Comments that are indented further belong to the last entry.
 	past := end
