@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -183,7 +182,7 @@ func (c *change) patch(edits []edit.Edit) error {
 		return nil
 	}
 	text, encoding, err := decode(c.new.Data)
-	if err != nil || c.new.Kind == backup.Link || string(encoding.Encode([]byte(text))) != c.new.Data {
+	if err != nil || c.new.Kind == backup.Link || encode(text, encoding) != c.new.Data {
 		return fmt.Errorf("%s is not text that can be written back as it came", c.path)
 	}
 	text, errs := patch.Apply(text, edits)
@@ -194,17 +193,24 @@ func (c *change) patch(edits []edit.Edit) error {
 			return fmt.Errorf("%s: %w", place, err)
 		}
 	}
-	c.new = backup.State{Kind: backup.File, Data: string(encoding.Encode([]byte(text)))}
+	c.new = backup.State{Kind: backup.File, Data: encode(text, encoding)}
 	return nil
 }
 
 func decode(data string) (string, input.Encoding, error) {
 	r, encoding, err := input.Decode(strings.NewReader(data))
-	var text bytes.Buffer
-	if err == nil {
-		_, err = io.Copy(&text, r)
+	if err != nil || encoding == input.UTF8 {
+		return data, encoding, err // a dump is too large to copy for nothing
 	}
-	return text.String(), encoding, err
+	text, err := io.ReadAll(r)
+	return string(text), encoding, err
+}
+
+func encode(text string, encoding input.Encoding) string {
+	if encoding == input.UTF8 {
+		return text
+	}
+	return string(encoding.Encode([]byte(text)))
 }
 
 func (d *draft) move(e edit.MoveAndLink) error {

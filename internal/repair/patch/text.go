@@ -18,15 +18,18 @@ func insert(at int, text string) splice { return splice{at, at, text} }
 // spliced makes splices that are in order and do not overlap. It reports whether they were.
 func spliced(text string, splices []splice) (string, bool) {
 	var out strings.Builder
+	out.Grow(len(text))
 	done := 0
 	for _, s := range splices {
 		if s.start < done || s.end < s.start || s.end > len(text) {
 			return "", false
 		}
-		out.WriteString(text[done:s.start] + s.text)
+		out.WriteString(text[done:s.start])
+		out.WriteString(s.text)
 		done = s.end
 	}
-	return out.String() + text[done:], true
+	out.WriteString(text[done:])
+	return out.String(), true
 }
 
 func lineStarts(text string) []int {
