@@ -43,7 +43,8 @@ func admissionWebhooks(role evidence.CalleeRole) func(node) []*evidence.Callee {
 			webhook := n.with(item)
 			for _, callee := range decodeCallee(webhook.get("clientConfig"), role) {
 				callee.Name, callee.FailurePolicy = webhook.str("name"), cmp.Or(webhook.str("failurePolicy"), policy)
-				callee.Idle = webhook.Get("rules").Len() == 0
+				// A manifest may leave its rules for the server to fill in, and an excerpt may leave them out.
+				callee.Idle = webhook.Get("rules").Len() == 0 && n.Get("metadata", "resourceVersion") != nil
 				callees = append(callees, callee)
 			}
 		}
@@ -59,7 +60,7 @@ func conversionWebhook(n node) []*evidence.Callee {
 	config := n.with(cmp.Or(conversion.Get("webhook", "clientConfig"), conversion.Get("webhookClientConfig")))
 	callees := decodeCallee(config, evidence.Conversion)
 	for _, callee := range callees {
-		callee.Idle = n.Get("spec", "versions").Len() == 1
+		callee.Idle = n.Get("spec", "versions").Len() == 1 && n.Get("status", "storedVersions").Len() <= 1
 	}
 	return callees
 }

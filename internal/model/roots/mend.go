@@ -44,11 +44,15 @@ func Mend(v container.View, broken Lookup) (Mount, bool) {
 		}
 	}
 	for _, option := range options {
-		if store := Load(with(v, option)); store.Readable || store.Unsure {
+		if store := Load(with(v, option)); store.Unsure || store.Readable && !stillBroken(store, broken) {
 			return option, true
 		}
 	}
 	return Mount{}, false
+}
+
+func stillBroken(store Store, broken Lookup) bool {
+	return store.Stray && slices.ContainsFunc(store.Broken, func(b Lookup) bool { return b.From == broken.From })
 }
 
 // IsBundle tells the file that holds all CAs from those that hold one.

@@ -25,7 +25,9 @@ type Store struct {
 	Mounted bool
 	// Readable is set when a mount gives it certificates.
 	Readable bool
-	// Unsure is set when a place that is not in the evidence can give it certificates.
+	// Stray is set when those are only a few single CAs, which are no store.
+	Stray bool
+	// Unsure is set when a link, a variable or a mount points to certificates that the evidence leaves out.
 	Unsure bool
 	// ImageCounts is set when no mount hides the store that the image can be expected to have.
 	ImageCounts bool
@@ -54,6 +56,8 @@ func Load(v container.View) Store {
 	for _, dir := range dirs {
 		l.list(dir)
 	}
+	l.Stray = !l.Readable && l.singles > 0
+	l.Readable = l.Readable || l.Stray
 	l.ImageCounts = l.imageCounts(files, dirs)
 	return l.Store
 }
@@ -61,7 +65,12 @@ func Load(v container.View) Store {
 type loader struct {
 	container.View
 	Store
+	told    []string // the paths that variables name
+	singles int      // files with one CA
 }
+
+// manySingles is how many single CAs make a store, as on SUSE.
+const manySingles = 10
 
 // setting returns the paths that a variable puts in the place of the defaults.
 func (l *loader) setting(name string, defaults []string) []string {
@@ -75,7 +84,7 @@ func (l *loader) setting(name string, defaults []string) []string {
 	var paths []string
 	for at := range strings.SplitSeq(v.Text, ":") {
 		at = path.Join("/", at)
-		paths = append(paths, at)
+		paths, l.told = append(paths, at), append(l.told, at)
 		if !l.covered(at) && !l.holdsMount(at) && !slices.Contains(defaults, at) {
 			l.Unsure = true // it names something that the image brings
 		}
@@ -119,12 +128,13 @@ func (l *loader) follow(at string, dir bool) (Lookup, bool) {
 		if !slices.ContainsFunc(l.Broken, func(b Lookup) bool { return b.From == at }) {
 			l.Broken = append(l.Broken, found)
 		}
-	case mount != nil && (linked || below == "" || dir):
-		if !l.Host.Lacks(onHost) || linked {
-			l.Unsure = true
-		} else if below == "" {
+	case mount == nil:
+	case l.Host.Lacks(onHost) && !linked:
+		if below == "" {
 			l.Empty = append(l.Empty, found)
 		}
+	case linked || below == "" && !dir || slices.Contains(l.told, at):
+		l.Unsure = true
 	}
 	return found, false
 }
@@ -149,16 +159,33 @@ func (l *loader) read(at string) bool {
 	case !ok || file.Dir:
 		return false
 	case file.Certs.Usable():
-		l.Readable = true
+		l.count(at, file.Certs)
 	case file.Size == 0 && !file.Unreadable:
 		l.Empty = append(l.Empty, found)
-	case !strings.Contains(" README Makefile make-dummy-cert renew-dummy-cert ", " "+path.Base(at)+" "):
+	case len(file.PrivateKeys) == 0 && (l.isMeant(at) || slices.Contains([]string{".crt", ".pem", ".0"}, path.Ext(at))):
 		l.Unsure = true // its content may have been left out
 	}
 	return true
 }
 
+// isMeant reports whether a path is there to be the store, or was mounted by itself.
+func (l *loader) isMeant(at string) bool {
+	_, below := l.MountOf(at)
+	return IsBundle(at) || below == "" || slices.Contains(l.told, at) || slices.Contains(l.told, path.Dir(at))
+}
+
+// count passes over a server's own certificate, which hosts also keep in these folders.
+func (l *loader) count(at string, certs *evidence.Bundle) {
+	if leaf := certs.Leaf(); leaf != nil && leaf.IsCA {
+		l.singles++
+	}
+	l.Readable = l.Readable || l.isMeant(at) || len(certs.DER) >= manySingles || l.singles >= manySingles
+}
+
 func (l *loader) list(dir string) {
+	if l.Readable && l.Mounted {
+		return
+	}
 	found, ok := l.follow(dir, true)
 	entries := l.mountsIn(found.Path)
 	if ok && found.File.Dir {
@@ -166,9 +193,9 @@ func (l *loader) list(dir string) {
 			entries = append(entries, path.Join(dir, name))
 		}
 		switch {
-		case found.File.Unreadable || len(entries) == 0 && !l.Host.Whole:
+		case found.File.Unreadable:
 			l.Unsure = true
-		case len(entries) == 0:
+		case len(entries) == 0 && l.Host.Whole:
 			l.Empty = append(l.Empty, found)
 		}
 	}

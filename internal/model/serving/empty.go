@@ -2,6 +2,7 @@ package serving
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"nodetrust/internal/evidence"
@@ -44,5 +45,5 @@ func logsOf(pod *evidence.Pod) string {
 	if pod.Kind == "Pod" {
 		return pod.Name
 	}
-	return pod.Kind + "/" + pod.Name
+	return strings.ToLower(pod.Kind) + "/" + pod.Name
 }

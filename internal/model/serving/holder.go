@@ -46,6 +46,12 @@ func (h Holder) String() string {
 	return "Secret " + strings.TrimPrefix(h.Namespace+"/"+h.Name, "/")
 }
 
+// forWebhook reports whether the tie is to a webhook's port, and not just to any of the program's.
+func (h Holder) forWebhook() bool {
+	why := strings.ToLower(h.Why.Text)
+	return h.Knative || strings.Contains(why, "webhook") || strings.Contains(why, "cert-dir")
+}
+
 // Empty reports whether the Secret is in a cluster and holds nothing.
 func (h Holder) Empty() bool {
 	if h.Secret == nil || !h.Secret.Live {
@@ -98,9 +104,10 @@ func InContainer(ev *evidence.Evidence, pod *evidence.Pod, c *evidence.Container
 	f.byName()
 	slices.SortStableFunc(f.found, func(a, b Holder) int { return int(b.Tie - a.Tie) })
 	_, knative := c.Env.Get("SYSTEM_NAMESPACE")
+	knative = knative || strings.Contains(c.Image, "karpenter")
 	for i := range f.found {
 		h := &f.found[i]
-		h.Knative = h.Knative || h.Tie != Mounted && knative || h.Secret != nil && h.Secret.Data.Get(KnativeKey) != nil
+		h.Knative = h.Knative || knative && h.Name != "" && !f.mounts(h.Name) || h.Secret != nil && h.Secret.Data.Get(KnativeKey) != nil
 	}
 	return f.found
 }
@@ -169,6 +176,10 @@ func (f *finder) atPath(at string, why evidence.Fact) {
 	f.add(h)
 }
 
+func (f *finder) mounts(secret string) bool {
+	return slices.ContainsFunc(f.Container.Mounts, func(m evidence.Mount) bool { return slices.Contains(f.secretsIn(&m), secret) })
+}
+
 func (f *finder) secretsIn(mount *evidence.Mount) []string {
 	if mount == nil || f.Pod.Volume(mount.Volume) == nil {
 		return nil
@@ -190,6 +201,8 @@ func (f *finder) byVariables() {
 			continue
 		case v.Name == "KARPENTER_SERVICE":
 			name += "-cert"
+		case v.Name == "WEBHOOK_NAME" && f.ev.Secrets.Get(f.Pod.Namespace, name+"-certs") != nil:
+			name += "-certs"
 		case !strings.Contains(v.Name, "WEBHOOK") || !strings.HasSuffix(v.Name, "SECRET_NAME"):
 			continue
 		}
@@ -203,7 +216,7 @@ func (f *finder) byVariables() {
 const controllerRuntimeDir = "/tmp/k8s-webhook-server/serving-certs"
 
 func (f *finder) byMounts() {
-	told := len(f.found) > 0
+	told := slices.ContainsFunc(f.found, Holder.forWebhook)
 	for i := range f.Container.Mounts {
 		mount := &f.Container.Mounts[i]
 		tie := Mounted

@@ -25,8 +25,8 @@ func Behind(ev *evidence.Evidence, callee *evidence.Callee) Server {
 	var all []Holder
 	if service := ev.Services.Get(callee.Namespace.Text, callee.Service.Text); service != nil && callee.Service.Text != "" {
 		for _, pod := range selected(ev, service) {
-			for _, c := range listening(pod, targetPort(service, callee.Port)) {
-				s.Pod, all = pod, append(all, InContainer(ev, pod, c)...)
+			if containers := listening(pod, targetPort(service, callee.Port)); len(containers) > 0 {
+				s.Pod, all = pod, append(all, inAny(ev, pod, containers)...)
 			}
 		}
 		all = append(all, signedByOpenShift(ev, service)...)
@@ -39,6 +39,20 @@ func Behind(ev *evidence.Evidence, callee *evidence.Callee) Server {
 		s.Holders = named(ev, callee)
 	}
 	return s
+}
+
+// inAny gathers the holders of the containers that may answer. Among several, a flag can be a sidecar's.
+func inAny(ev *evidence.Evidence, pod *evidence.Pod, containers []*evidence.Container) []Holder {
+	var all []Holder
+	for _, c := range containers {
+		for _, h := range InContainer(ev, pod, c) {
+			if len(containers) > 1 && !h.forWebhook() {
+				h.Tie = min(h.Tie, Mounted)
+			}
+			all = append(all, h)
+		}
+	}
+	return all
 }
 
 type labelKey struct {
@@ -70,7 +84,9 @@ func selected(ev *evidence.Evidence, service *evidence.Service) []*evidence.Pod 
 	var pods []*evidence.Pod
 	seen := map[evidence.Ref]bool{}
 	for _, namespace := range slices.Compact([]string{service.Namespace, ""}) {
-		for _, pod := range podsByLabel(ev)[labelKey{namespace, service.Selector[0]}] {
+		with := func(label evidence.Label) []*evidence.Pod { return podsByLabel(ev)[labelKey{namespace, label}] }
+		rarest := slices.MinFunc(service.Selector, func(a, b evidence.Label) int { return len(with(a)) - len(with(b)) })
+		for _, pod := range with(rarest) {
 			if service.Selector.Selects(pod.PodLabels) && !seen[pod.Owner] {
 				seen[pod.Owner] = pod.Owner.Name != ""
 				pods = append(pods, pod)

@@ -20,6 +20,8 @@ var linkLeavesMounts = &check.Rule{
 		for _, pl := range placements(p.Evidence) {
 			broken, ok := pl.brokenLink()
 			switch {
+			case ok && pl.Stray && !pl.Unsure && roots.IsBundle(broken.From):
+				p.Warn(leavesMounts(p, pl, broken))
 			case pl.Readable:
 				p.Holds()
 			case ok && pl.failing():
@@ -52,9 +54,9 @@ func leavesMounts(p *check.Pass, pl placement, broken roots.Lookup) check.Findin
 		f.Evidence = append(f.Evidence, link.Source().Says("is a link to %s", link.Target))
 	}
 	first := broken.Links[0].HostPath
-	end := fmt.Sprintf("leads to %s, which no mount brings in from the host", broken.Path)
+	end := fmt.Sprintf("There it leads to %s, which is not mounted", broken.Path)
 	if broken.Loop || pl.Host.Lacks(first) {
-		end = "leads to nothing, in the container as on the host"
+		end = "It leads to nothing, there as on the host"
 		f.Fix.Summary = "Rebuild the host's CA store, then restart the pod."
 		f.Fix.Steps = []string{rebuildStep(pl)}
 	} else if mount, ok := roots.Mend(pl.View, broken); ok {
@@ -63,7 +65,7 @@ func leavesMounts(p *check.Pass, pl placement, broken roots.Lookup) check.Findin
 		f.Fix.Summary = fmt.Sprintf("Mount the host's bundle as a single file, so that the host resolves the links: "+
 			"a hostPath volume for what `readlink -f %s` prints, read-only, and SSL_CERT_FILE set to its mount path.", words.Shell(first))
 	}
-	f.Message = fmt.Sprintf("Container %s takes its CAs from %s. But %s is a link, and links are followed inside the container, where this one %s. %s",
+	f.Message = fmt.Sprintf("Container %s takes its CAs from the host. On %s, %s is a link, and that is followed inside the container. %s. %s",
 		pl.Container.Name, pl.Host.Name(), broken.From, end, pl.consequence())
 	f.Sides = &check.Sides{
 		Presented: check.Side{Title: "The container has", Lines: pl.hostMounts()},

@@ -109,10 +109,12 @@ func (pl placement) finding(at string) check.Finding {
 
 func (pl placement) consequence() string {
 	switch {
+	case pl.Stray:
+		return "The program is left with the few single CAs that lie beside the link."
 	case pl.ImageCounts:
-		return "It is left with the CAs of its image, if that has any, and trusts none that was added to the host."
+		return "The program is left with the CAs of its image, if that has any, and trusts none that was added to the host."
 	case pl.avoidable:
-		return "Whenever it is scheduled there it trusts no CA, and can make no HTTPS call that relies on the system's roots."
+		return "Whenever it is scheduled there, the program trusts no CA, and its HTTPS calls to a cloud or any public site fail."
 	}
-	return "The mount also hides the image's own store. So it trusts no CA, and can make no HTTPS call that relies on the system's roots."
+	return "The image's own store is hidden by the mount, so the program trusts no CA, and its HTTPS calls to a cloud or any public site fail."
 }

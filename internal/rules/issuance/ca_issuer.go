@@ -53,6 +53,9 @@ var clusterResourceNamespace = evidence.Derive(func(ev *evidence.Evidence) home 
 			if value.Text == "$(POD_NAMESPACE)" {
 				value.Text = pod.Namespace
 			}
+			if !value.Known() && c.ImageName() == "cert-manager-controller" && len(c.Command) > 0 && !container.Flags(c).Get("config").Known() {
+				return home{"kube-system", c.Says("has no --%s, which means kube-system", flag)}
+			}
 			// Issuers of other projects have the same flag.
 			if value.Usable() && !strings.Contains(c.ImageName(), "issuer") {
 				return home{value.Text, value.Says("--%s is %s", flag, value)}

@@ -54,7 +54,7 @@ func (r request) judgeStatus(p *check.Pass) {
 		f.Evidence = []evidence.Fact{r.Issuer.Name.Says("asks %s", issuerName(r.issuer)), ready.Says("is not Ready")}
 		f.Fix.Summary = fmt.Sprintf("Mend what its status names: `%s describe %s %s`", container.Kubectl(r.issuer.Namespace), r.issuer.Kind, words.Shell(r.issuer.Name))
 	case issuing.Status == "False" && issuing.Reason == "Failed":
-		f.Title, f.Symptom, f.Message = "the last attempt failed", issuing.Message, "The last attempt failed. cert-manager waits an hour or more before the next."
+		f.Title, f.Symptom, f.Message = "the last attempt failed", issuing.Message, "Its status says that cert-manager gave up on the last request. It waits an hour or more before the next."
 		f.Evidence = []evidence.Fact{issuing.Says("says that issuing failed")}
 	case !r.NotAfter.IsZero() && p.Now.After(r.NotAfter):
 		f.Title, f.Message = "it expired without a renewal", "Its certificate expired on "+words.When(r.NotAfter, p.Now)+", and cert-manager has not replaced it."

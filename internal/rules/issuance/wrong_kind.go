@@ -51,6 +51,9 @@ func (r request) meant(p *check.Pass) *evidence.Issuer {
 	if r.kind == "" || r.issuer != nil {
 		return nil
 	}
+	if _, ordered := saying(r.said, "Waiting on certificate issuance from order"); ordered {
+		return nil // cert-manager found its issuer
+	}
 	other := findIssuer(p.Evidence, otherKind(r.kind), r.Namespace, r.Issuer.Name.Text)
 	if other != nil && (r.absence(p).Source.Known() || !r.ready(p) && (r.Live || !other.Live)) {
 		return other

@@ -80,7 +80,8 @@ func (t target) emptyHolder(p *check.Pass) (serving.Holder, bool) {
 func (t target) noCertificate(p *check.Pass, h serving.Holder) check.Finding {
 	f := t.finding("cannot pass HTTPS probes: no certificate to offer")
 	f.Cause, f.Symptom = h.String(), unrecognizedName
-	state, at := "is empty", evidence.Source{}
+	var at evidence.Source
+	state := "is empty"
 	switch {
 	case h.Secret == nil:
 		state = "does not exist"
@@ -90,11 +91,13 @@ func (t target) noCertificate(p *check.Pass, h serving.Holder) check.Finding {
 	default:
 		at = h.Secret.Source
 	}
-	f.Evidence = []evidence.Fact{at.Says("%s %s", h, state), h.Why, t.Says("probes port %s over HTTPS", t.portName())}
+	f.Evidence = []evidence.Fact{at.Says("%s %s", h, state), h.Why, t.Says("the %s probe dials port %s over HTTPS", strings.ToLower(t.Kind), t.portName())}
 	f.Message = fmt.Sprintf("The server on port %s takes its certificate from %s, which %s. With no certificate at all, "+
 		"a Go server answers every handshake with \"unrecognized name\", whatever name is asked for. %s", t.portName(), h, state, t.falseLeads(p.Evidence, h, &f))
 	f.Fix = check.Fix{Summary: fmt.Sprintf("Find out why nothing fills %s.", h), Steps: serving.Refill(p.Evidence, h, t.pod)}
-	if h.Knative {
+	if h.Knative && h.Secret == nil {
+		f.Fix.Summary = fmt.Sprintf("Create %s. The server fills it, but never creates it.", h)
+	} else if h.Knative {
 		f.Fix.Summary = fmt.Sprintf("The server fills %s itself once it runs and leads. Find out what keeps it from that.", h)
 	}
 	return f
@@ -108,8 +111,9 @@ func (t target) falseLeads(ev *evidence.Evidence, h serving.Holder, f *check.Fin
 		f.Evidence = append(f.Evidence, header.Says("not the cause: a Host header is no SNI"))
 	}
 	var names, secrets []string
-	for _, certificate := range certificatesByNamespace(ev)[t.pod.Namespace] {
-		if certificate.SecretName.Text != h.Name && resembles(certificate, container.WorkloadOf(t.pod).Name) {
+	alike := certificatesByStem(ev)[stemKey{t.pod.Namespace, stem(t.pod.Name)}]
+	for _, certificate := range alike[:min(len(alike), 3)] {
+		if certificate.SecretName.Text != h.Name {
 			names, secrets = append(names, certificate.Name), append(secrets, certificate.SecretName.Text)
 			f.Evidence = append(f.Evidence, certificate.SecretName.Says("not the cause: fills %s, which the server does not serve from", certificate.SecretName))
 		}
@@ -121,17 +125,26 @@ func (t target) falseLeads(ev *evidence.Evidence, h serving.Holder, f *check.Fin
 	return text
 }
 
-// resembles reports whether a Certificate looks as if it were meant for a workload.
-func resembles(certificate *evidence.Certificate, workload string) bool {
-	stem, _, _ := strings.Cut(workload, "-")
-	return strings.Contains(certificate.Name, stem) || strings.Contains(certificate.SecretName.Text, stem) ||
-		slices.ContainsFunc(certificate.DNSNames, func(name evidence.Value) bool { return strings.HasPrefix(name.Text, stem) })
+type stemKey struct{ namespace, stem string }
+
+// stem is the first word of a name.
+func stem(name string) string {
+	if i := strings.IndexAny(name, "-."); i > 0 {
+		return name[:i]
+	}
+	return name
 }
 
-var certificatesByNamespace = evidence.Derive(func(ev *evidence.Evidence) map[string][]*evidence.Certificate {
-	index := map[string][]*evidence.Certificate{}
+// certificatesByStem finds the Certificates that look as if they were meant for a pod.
+var certificatesByStem = evidence.Derive(func(ev *evidence.Evidence) map[stemKey][]*evidence.Certificate {
+	index := map[stemKey][]*evidence.Certificate{}
 	for _, certificate := range ev.Certificates.All() {
-		index[certificate.Namespace] = append(index[certificate.Namespace], certificate)
+		for _, name := range append([]evidence.Value{{Text: certificate.Name}, certificate.SecretName}, certificate.DNSNames...) {
+			key := stemKey{certificate.Namespace, stem(name.Text)}
+			if n := len(index[key]); n == 0 || index[key][n-1] != certificate {
+				index[key] = append(index[key], certificate)
+			}
+		}
 	}
 	return index
 })

@@ -28,11 +28,11 @@ var hostHeader = &check.Rule{
 			f := t.finding("cannot send a TLS server name with a Host header")
 			f.Symptom = unrecognizedName
 			f.Message = fmt.Sprintf("The kubelet dials the pod's IP for %s, and so sends no server name (SNI). The Host header %s comes only after the handshake. "+
-				"A server that picks its certificate by name, or has none at all, ends the handshake before that.", t.whose(), t.HostHeader)
+				"A server that picks its certificate by name, or has none at all, ends the handshake before that with \"unrecognized name\".", t.whose(), t.HostHeader)
 			f.Evidence = []evidence.Fact{t.HostHeader.Says("sets the Host header %s, which is no SNI", t.HostHeader)}
 			f.Fix = check.Fix{
 				Summary: "Give the server a default certificate, or probe a port without TLS. Any certificate will do, since probes verify none.",
-				Steps:   []string{"If the server makes its own certificate, as Karpenter's and knative's webhooks do, check that its Secret is not empty."},
+				Steps:   []string{"If the server makes its own certificate, check that its Secret is not empty. Karpenter's is karpenter-cert."},
 			}
 			t.report(p, check.Error, f)
 		}

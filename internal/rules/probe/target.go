@@ -182,7 +182,8 @@ func (t target) finding(title string) check.Finding {
 // report only warns of Helm values, which the chart may not use as they are written.
 func (t target) report(p *check.Pass, severity check.Severity, f check.Finding) {
 	if t.pod.Unrendered {
-		severity, f.Fix.Edits, f.Fix.After = check.Warning, nil, nil
+		// Without a symptom it cannot be taken for the cause of a failure that a log shows.
+		severity, f.Symptom, f.Fix.Edits, f.Fix.After = check.Warning, "", nil, nil
 		f.Message += " These are Helm values: render the chart to see whether it uses them."
 	}
 	p.Report(severity, f)

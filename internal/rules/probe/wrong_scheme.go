@@ -58,7 +58,7 @@ func (t target) switchScheme(proof evidence.Fact) check.Finding {
 	} else if o := t.saw(evidence.FailWantsHTTPS); o != nil {
 		symptom = o.Text
 	}
-	f := t.finding("cannot pass probes with the wrong scheme")
+	f := t.finding("cannot pass probes: wrong scheme")
 	f.Cause, f.Symptom = f.Cause+" "+t.portName(), symptom
 	f.Message = fmt.Sprintf("The kubelet speaks %s for %s, but port %s speaks %s.", used, t.whose(), t.portName(), speaks)
 	f.Evidence = []evidence.Fact{t.Scheme.Or(t.Source).Says("the %s probe uses %s", strings.ToLower(t.Kind), used), proof}

@@ -34,24 +34,24 @@ func anchor(p *check.Pass, h serving.Holder) (trust.Located, bool) {
 
 // mendBundle gives f the repair that puts the server's CA in the caBundle. h may be the zero Holder.
 func (c call) mendBundle(p *check.Pass, f *check.Finding, h serving.Holder) {
-	object := c.Of.Kind + " " + c.Of.Name
+	f.Cause += " " + c.Of.Injector() // each has its own repair
 	if injector := c.Of.Injector(); injector != "" {
 		f.Fix = check.Fix{
-			Summary: fmt.Sprintf("%s writes this caBundle and would undo an edit. Find out why it does not write the right CA.", strings.ToUpper(injector[:1])+injector[1:]),
+			Summary: "Find out why " + injector + " does not write the right CA here. It would undo an edit.",
 			Steps:   c.injectorSteps(p.Evidence, h),
 		}
 		return
 	}
 	ca, ok := anchor(p, h)
 	if !ok {
-		f.Fix = check.Fix{Summary: "Put the CA that signed the server's certificate in the caBundle of " + object + "."}
+		f.Fix = check.Fix{Summary: "Put the CA that signed the server's certificate in each caBundle for " + c.Host() + "."}
 		if h.Certs == nil {
 			f.Fix.Steps = []string{"With the server's Secret, `nodetrust fix` does that for you: " + c.fetchServer()}
 		}
 		return
 	}
 	f.Evidence = append(f.Evidence, ca.Source.Says("holds %s, under which it verifies", trust.Subject(ca.Certificate)))
-	f.Fix = check.Fix{Summary: fmt.Sprintf("Put %s (%s) in the caBundle of %s.", trust.Subject(ca.Certificate), ca.Source, object)}
+	f.Fix = check.Fix{Summary: fmt.Sprintf("Put the CA %s, from %s, in each caBundle for %s.", trust.Subject(ca.Certificate), ca.Source, c.Host())}
 	if c.Col == 0 {
 		return
 	}
@@ -60,7 +60,7 @@ func (c call) mendBundle(p *check.Pass, f *check.Finding, h serving.Holder) {
 		return p.Now.After(old.NotAfter) || slices.Equal(old.RawSubject, ca.RawSubject)
 	})
 	bundle := base64.StdEncoding.EncodeToString(trust.PEM(append(kept, ca.Certificate)...))
-	f.Fix.Edits = []edit.Edit{edit.SetKey{At: c.Callee.Source, Key: "caBundle", Value: bundle}}
+	f.Fix.Edits = []edit.Edit{edit.SetKey{At: c.Source, Key: "caBundle", Value: bundle}}
 	f.Fix.Trusts, f.Fix.After = []*x509.Certificate{ca.Certificate}, []string{apply(c.Callee)}
 }
 

@@ -25,7 +25,7 @@ var caBundleMissing = &check.Rule{
 			if c.CABundle != nil {
 				state, symptom = "has a caBundle in which no certificate can be read", "unable to load root certificates: unable to parse bytes as PEM block"
 			}
-			f := finding(c.Callee, "cannot be verified without a CA", fmt.Sprintf("%s %s calls %s and %s.", c.Of.Kind, c.Of.Name, c.Host(), state), symptom)
+			f := finding(c.Callee, "cannot be verified: no CA in caBundle", fmt.Sprintf("%s %s calls %s and %s.", c.Of.Kind, c.Of.Name, c.Host(), state), symptom)
 			f.Evidence = append(f.Evidence, c.CAField.Or(c.Callee.Source).Says("has no CA to verify it with"))
 			h, ok := c.served(p.Now)
 			if ok {
@@ -48,7 +48,5 @@ func (c call) lacksBundle(p *check.Pass) bool {
 	case c.secretIsEmpty(p):
 		return false // what fills the Secret fills the caBundle too
 	}
-	return serving.Settled(&c.Of.Meta, p.Now) || !refilled(c) && slices.ContainsFunc(c.Holders, func(h serving.Holder) bool {
-		return h.Certs != nil && h.Secret != nil && serving.Settled(&h.Secret.Meta, p.Now)
-	})
+	return serving.Settled(&c.Of.Meta, p.Now) || !refilled(c) && slices.ContainsFunc(c.Holders, func(h serving.Holder) bool { return h.Certs != nil })
 }

@@ -24,9 +24,9 @@ var emptySecret = &check.Rule{
 			f := finding(c.Callee, "cannot offer a certificate",
 				fmt.Sprintf("The server behind %s takes its certificate from %s, which is empty. It ends every handshake, whatever name is asked for.", c.Host(), h),
 				"remote error: tls: unrecognized name (the server logs tls: no certificates configured)")
-			f.Evidence = append(f.Evidence, h.Why, h.Secret.Says("%s holds nothing", h))
+			f.Evidence = append(f.Evidence, h.Why, h.Secret.Says("%s is empty", h))
 			f.Fix = check.Fix{Summary: fmt.Sprintf("Find out why nothing fills %s.", h), Steps: serving.Refill(p.Evidence, h, c.Pod)}
-			f.Effect = true // of a Certificate that cannot be issued, or the cause that the pod's probes already show
+			f.Effect = true // the pod's probes may show the same cause
 			p.Error(f)
 		}
 	},

@@ -64,7 +64,7 @@ func (c call) outOfDate(p *check.Pass, h serving.Holder, verdict trust.Verdict) 
 		c.mendBundle(p, &f, h)
 	case h.Certs == nil:
 		f.Fix.Summary = "Make a new CA, issue the server a certificate from it, and put the CA in the caBundle. If the server has a new one already, " +
-			"`nodetrust fix` copies its CA from " + c.fetchServer() + "."
+			"`nodetrust fix` can copy its CA, given " + c.fetchServer() + "."
 	default:
 		f.Fix = check.Fix{Summary: "Issue the server a new certificate, from a CA that is still valid.", Steps: c.reissue(p.Evidence, h)}
 	}
