@@ -1,9 +1,17 @@
 package evidence
 
+import "time"
+
 // Live is what only a running cluster, host or endpoint can tell.
 type Live struct {
 	// Refused lists the kinds that the cluster would not list.
 	Refused []Refusal
+	// Handshakes lists the connections that were really made, or tried.
+	Handshakes []*Handshake
+	// Surveys is what was learned on each machine. The loader copies it into that machine's Host.
+	Surveys []*Survey
+	// Collections has an entry for each bundle that was read.
+	Collections []Collection
 }
 
 // Refusal is a kind that RBAC kept out of the evidence.
@@ -11,4 +19,49 @@ type Refusal struct {
 	Kind string
 	// Permission is what is missing, such as "list secrets in kube-system".
 	Permission string
+}
+
+// Route is how a client reaches a server. Clients with the same Route are shown the same thing.
+type Route struct {
+	Address string // host:port
+	Name    string // what the certificate must be valid for; sent as SNI unless it is an IP address
+	Proxy   string // the proxy's URL without credentials; "" for none
+}
+
+// Handshake is one real attempt to open a TLS connection.
+type Handshake struct {
+	Source
+	Route
+	Peer Peer
+	From string    // the machine on which it was made
+	At   time.Time // by that machine's clock
+
+	// Chain is what the server presented; nil if it did not get that far, and then Failure says why.
+	Chain   *Bundle
+	Failure Failure
+	Error   string // as Go words it
+	// Date is the server's own clock, if it told.
+	Date time.Time
+
+	// Client is set for nodetrust's own connection to a cluster, whose kubeconfig is not in the
+	// evidence. Roots is what that trusts; nil for the system's store, whose verdict is in Error.
+	Client string
+	Roots  *Bundle
+}
+
+// Survey is what reading a machine itself adds to its files.
+type Survey struct {
+	Source  // a file at the host's root
+	PID     int
+	Kubelet *Process
+	// Unread lists the paths that exist but were not read; those of folders end in a slash.
+	Unread []string
+	// Keys holds, by path, the private keys that were left out.
+	Keys map[string][]KeyID
+}
+
+// Collection is a bundle that `nodetrust collect` wrote.
+type Collection struct {
+	Source // a file at the bundle's root
+	At     time.Time
 }
