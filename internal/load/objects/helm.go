@@ -2,7 +2,9 @@ package objects
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"nodetrust/internal/doc"
 	"nodetrust/internal/evidence"
@@ -21,13 +23,27 @@ func decodeApplication(n node, meta evidence.Meta) func(*Store) {
 		case text.Len() > 0:
 			values = append(values, text)
 		default:
-			values = append(values, text.documents([]byte(text.Str()))...)
+			values = append(values, text.documents(withoutActions(text.Str()))...)
 		}
 	}
 	if !isChart {
 		return nil
 	}
 	return unrendered(meta, values, "argocd app manifests APP")
+}
+
+var templateAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{.*?\}\}`) })
+
+// withoutActions makes YAML of values that an outer template has yet to fill in. It keeps the lines.
+func withoutActions(values string) []byte {
+	var out []byte
+	for line := range strings.Lines(values) {
+		if strings.TrimSpace(templateAction().ReplaceAllString(line, "")) == "" {
+			line = "\n"
+		}
+		out = append(out, templateAction().ReplaceAllLiteralString(line, "$VALUE")...)
+	}
+	return out
 }
 
 func decodeHelmRelease(n node, meta evidence.Meta) func(*Store) {
@@ -39,7 +55,7 @@ func unrendered(meta evidence.Meta, values []node, command string) func(*Store) 
 	for _, root := range values {
 		findProbes(pod, root, "values")
 	}
-	reason := fmt.Sprintf("%s %s holds Helm values, not manifests, so only their probes were checked; "+
+	reason := fmt.Sprintf("%s %s holds Helm values, not manifests, and only probes can be checked in those; "+
 		"render it first with helm template, or: %s | nodetrust check -", meta.Kind, meta.ID(), command)
 	return func(s *Store) {
 		if len(pod.Containers) > 0 {
