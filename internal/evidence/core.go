@@ -89,3 +89,22 @@ func (d Data) Certs(key string) *Bundle {
 	}
 	return nil
 }
+
+// IsControlPlane reports whether it has one of the role labels, which a kubelet cannot set.
+func (n *Node) IsControlPlane() bool {
+	_, controlPlane := n.Labels.Lookup("node-role.kubernetes.io/control-plane")
+	_, master := n.Labels.Lookup("node-role.kubernetes.io/master")
+	return controlPlane || master
+}
+
+// Preferred returns the first address of the first of the types that the Node has.
+func (n *Node) Preferred(types []string) (Address, bool) {
+	for _, kind := range types {
+		for _, address := range n.Addresses {
+			if address.Type == kind {
+				return address, true
+			}
+		}
+	}
+	return Address{}, false
+}

@@ -26,8 +26,9 @@ type File struct {
 	Kubelet     *KubeletConfig
 	Rancher     *RancherConfig
 	Unit        *Unit
-	Env         Env   // when it reads as an environment file; secret values are left out
-	Word        Value // when it holds a single word that can be a hostname
+	Env         Env     // when it reads as an environment file; secret values are left out
+	Hosts       []Value // the names in it, when it reads as /etc/hosts
+	Word        Value   // when it holds a single word that can be a hostname
 	Pods        []*Pod
 }
 
@@ -120,6 +121,14 @@ func (h *Host) Open(at string) *File {
 		return h.guess(at)
 	}
 	return Resolve(h, at).File
+}
+
+// Certs returns the certificates in the file at that path, or nil.
+func (h *Host) Certs(at string) *Bundle {
+	if file := h.Open(at); file != nil {
+		return file.Certs
+	}
+	return nil
 }
 
 // Entry is Open without following a link in the last place.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Source is a place in the input. The zero Source means that a value is a default.
@@ -92,6 +93,7 @@ func (e Env) Get(name string) (Var, bool) {
 // Condition is an entry of status.conditions.
 type Condition struct {
 	Type, Status, Reason, Message string
+	Changed                       time.Time
 	Source
 }
 
@@ -110,3 +112,12 @@ func (cs Conditions) Get(kind string) Condition {
 
 // Is reports whether the condition of that type is True.
 func (cs Conditions) Is(kind string) bool { return cs.Get(kind).Status == "True" }
+
+// Texts returns the values without their places.
+func Texts(values []Value) []string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = v.Text
+	}
+	return texts
+}

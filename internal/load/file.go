@@ -12,7 +12,6 @@ import (
 	"nodetrust/internal/load/logs"
 	"nodetrust/internal/load/objects"
 	"nodetrust/internal/load/pki"
-	"nodetrust/internal/load/systemd"
 )
 
 // smallFile is the size up to which text can be a unit, a template or a CA bundle. Anything larger
@@ -121,68 +120,6 @@ func (l *loader) malformed(out objects.Outcome, section input.Section, file *evi
 	}
 	l.skip(file, fault.Error())
 	return nil
-}
-
-// readConfig looks for certificates, keys, a unit, an environment file or a hostname. It is done
-// when text cannot be a log as well.
-func readConfig(text []byte, file *evidence.File, line int) (usable, done bool, err error) {
-	at := evidence.Source{File: file, Line: int32(line)}
-	if pki.HasPEM(text) {
-		return readPEM(text, at)
-	}
-	if file.Unit == nil {
-		if file.Unit = systemd.Unit(string(text), at); file.Unit != nil {
-			return true, true, nil
-		}
-	}
-	if env, ok := systemd.Env(string(text), at); ok {
-		file.Env = append(file.Env, env...)
-		return hasKubeletArgs(env), true, nil
-	}
-	if word := soleWord(text, at); word.Text != "" {
-		file.Word = word
-		return false, true, nil
-	}
-	return false, false, nil
-}
-
-func readPEM(text []byte, at evidence.Source) (usable, done bool, err error) {
-	file, content := at.File, pki.Read(text, at)
-	if file.Certs == nil {
-		file.Certs = content.Certs
-	}
-	file.PublicKeys = append(file.PublicKeys, content.PublicKeys...)
-	file.PrivateKeys = append(file.PrivateKeys, content.PrivateKeys...)
-	done = bytes.HasPrefix(bytes.TrimSpace(text), []byte("-----BEGIN")) && bytes.HasSuffix(bytes.TrimSpace(text), []byte("-----"))
-	if content.Certs != nil && !content.Certs.Usable() && (done || len(text) < 8<<10 && bytes.Count(text, []byte(":")) == 0) {
-		return false, true, &lineError{int(content.Certs.Line), "the certificate that starts here is damaged, cut off or indented"}
-	}
-	return content.Found(), done, nil
-}
-
-func hasKubeletArgs(env evidence.Env) bool {
-	for _, v := range env {
-		if strings.Contains(v.Name, "KUBELET") {
-			return true
-		}
-	}
-	return false
-}
-
-// soleWord returns the one word of a file such as /etc/hostname, which may also hold comments.
-func soleWord(text []byte, at evidence.Source) evidence.Value {
-	var word evidence.Value
-	for line := range bytes.Lines(text) {
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 && line[0] != '#' {
-			if word.Text != "" || len(line) > 255 || bytes.ContainsAny(line, " \t:") {
-				return evidence.Value{}
-			}
-			word = evidence.Value{Text: string(line), Source: at}
-		}
-		at.Line++
-	}
-	return word
 }
 
 // peek returns the first smallFile+1 bytes of r, and a reader of all of it.

@@ -105,6 +105,7 @@ func (n node) conditions() evidence.Conditions {
 	return each(n.get("status", "conditions"), func(c node) evidence.Condition {
 		return evidence.Condition{
 			Type: c.str("type"), Status: c.str("status"), Reason: c.str("reason"), Message: c.str("message"), Source: c.source(),
+			Changed: c.time("lastTransitionTime"),
 		}
 	})
 }

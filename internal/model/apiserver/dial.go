@@ -173,8 +173,7 @@ func isAnotherControlPlane(ev *evidence.Evidence, d Dial, host string) bool {
 var controlPlaneNodes = evidence.Derive(func(ev *evidence.Evidence) map[string]*evidence.Node {
 	nodes := map[string]*evidence.Node{}
 	for _, node := range ev.Nodes.All() {
-		_, controlPlane := node.Labels.Lookup("node-role.kubernetes.io/control-plane")
-		if _, master := node.Labels.Lookup("node-role.kubernetes.io/master"); controlPlane || master {
+		if node.IsControlPlane() {
 			for _, address := range node.Addresses {
 				nodes[address.Text] = node
 			}

@@ -75,7 +75,7 @@ func fromPod(program container.Program) *Server {
 	if config := program.Datum(s.Flags.Get("openshift-config").Text); config != nil {
 		s.Flags = slices.Concat(config.APIServer, s.Flags)
 	}
-	s.Hosted = program.Pod.Host == nil && !slices.Contains([]string{"", "kube-system", "openshift-kube-apiserver"}, program.Pod.Namespace)
+	s.Hosted = program.Hosted()
 	s.readCerts()
 	return s
 }
@@ -138,10 +138,7 @@ func (s *Server) certsAt(at string) *evidence.Bundle {
 	if s.Program != nil {
 		return s.Program.Certs(at)
 	}
-	if file := s.Host.Open(at); file != nil {
-		return file.Certs
-	}
-	return nil
+	return s.Host.Certs(at)
 }
 
 // Source is a place that stands for the server.
@@ -186,4 +183,24 @@ func ClusterCA(ev *evidence.Evidence) *evidence.Bundle {
 		}
 	}
 	return nil
+}
+
+// ShowsAllFlags reports whether a flag that is absent is not set. A manifest that names no etcd
+// cannot start an API server, so it has been shortened.
+func (s *Server) ShowsAllFlags() bool { return s.Program != nil && s.Flags.Get("etcd-servers").Known() }
+
+// KubeletAddressTypes is the order in which it tries a Node's addresses.
+func (s *Server) KubeletAddressTypes() []string {
+	if s.Rancher != nil && !s.Flags.Get("kubelet-preferred-address-types").Known() {
+		return []string{"InternalIP", "ExternalIP", "Hostname"}
+	}
+	return AddressTypes(s.Flags)
+}
+
+// AddressTypes reads --kubelet-preferred-address-types, which metrics-server has too.
+func AddressTypes(flags evidence.Flags) []string {
+	if types := flags.List("kubelet-preferred-address-types"); len(types) > 0 {
+		return evidence.Texts(types)
+	}
+	return []string{"Hostname", "InternalDNS", "InternalIP", "ExternalDNS", "ExternalIP"}
 }

@@ -80,3 +80,9 @@ func arguments(c *evidence.Container, name string) ([]evidence.Value, bool) {
 	onlyFlags := len(words) == 0 || strings.HasPrefix(words[0].Text, "-")
 	return words, onlyFlags && (c.Name == name || c.ImageName() == name || strings.HasSuffix(c.ImageName(), "-"+name))
 }
+
+// Hosted reports whether a control-plane program runs as a workload, and so serves another cluster.
+func (p Program) Hosted() bool {
+	own := []string{"", "kube-system", "openshift-kube-apiserver", "openshift-kube-controller-manager", "openshift-etcd"}
+	return p.Pod.Host == nil && !slices.Contains(own, p.Pod.Namespace)
+}

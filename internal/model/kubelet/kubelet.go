@@ -181,3 +181,8 @@ func (k *Kubelet) UnitName() string {
 	}
 	return "kubelet"
 }
+
+// RequestsServingCert reports whether it asks the cluster for its serving certificate.
+func (k *Kubelet) RequestsServingCert() bool {
+	return k.Flags.Bool("rotate-server-certificates", false)
+}

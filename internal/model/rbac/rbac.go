@@ -79,3 +79,8 @@ func allows(rule evidence.PolicyRule, verb, group, resource string) bool {
 	return len(rule.Names) == 0 && has(rule.Verbs, verb) && has(rule.Groups, group) &&
 		(has(rule.Resources, resource) || isSub && slices.Contains(rule.Resources, "*/"+sub))
 }
+
+// TokenUser returns who a bootstrap token logs in as.
+func TokenUser(token *evidence.BootstrapToken) User {
+	return User{Name: "system:bootstrap:" + token.ID, Groups: append([]string{"system:bootstrappers"}, token.Groups...)}
+}

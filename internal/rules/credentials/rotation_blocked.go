@@ -31,7 +31,7 @@ func runRotationBlocked(p *check.Pass) {
 		if k.Rotates() {
 			judgeStore(p, k, "client")
 		}
-		if k.Flags.Bool("rotate-server-certificates", false) {
+		if k.RequestsServingCert() {
 			judgeStore(p, k, "server")
 		}
 	}

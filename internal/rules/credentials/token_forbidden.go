@@ -29,7 +29,7 @@ func runTokenForbidden(p *check.Pass) {
 			continue
 		}
 		token := use.secret.Token
-		user := rbac.User{Name: "system:bootstrap:" + use.ID, Groups: append([]string{"system:bootstrappers"}, token.Groups...)}
+		user := rbac.TokenUser(token)
 		answer := rbac.May(p.Evidence, user, "create", "certificates.k8s.io", "certificatesigningrequests")
 		if !answer.Denied {
 			continue

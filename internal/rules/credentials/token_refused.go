@@ -60,9 +60,7 @@ func enabled(usage evidence.Value) bool {
 func reportTokensOff(p *check.Pass, use tokenUse) (reported bool) {
 	for _, server := range apiserver.Own(p.Evidence) {
 		const flag = "enable-bootstrap-token-auth"
-		// A shortened manifest proves nothing by leaving the flag out.
-		complete := server.Program != nil && server.Flags.Get("etcd-servers").Known()
-		if server.Flags.Bool(flag, !complete) {
+		if server.Flags.Bool(flag, !server.ShowsAllFlags()) {
 			continue
 		}
 		f := use.finding("cannot log in with its token", fmt.Sprintf("The API server on %s accepts no bootstrap tokens.", server.Name),

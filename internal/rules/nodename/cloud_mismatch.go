@@ -5,13 +5,12 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/approval"
 	"nodetrust/internal/model/cloudname"
-	"nodetrust/internal/model/nova"
 	"nodetrust/internal/words"
 )
 
@@ -58,40 +57,17 @@ func runCloudMismatch(p *check.Pass) {
 	}
 }
 
-// machineOf finds a Node's Machine by reference, or as the only one with the Node's address.
+// machineOf returns the Node's Machine if that has a provider ID, or nil.
 func machineOf(ev *evidence.Evidence, node *evidence.Node) *evidence.Machine {
-	index := machinesByKey(ev)
-	keys := []string{"node " + node.Name}
+	addresses := []string{node.Annotations.Get("alpha.kubernetes.io/provided-node-ip")}
 	for _, address := range node.Addresses {
-		keys = append(keys, address.Text)
+		addresses = append(addresses, address.Text)
 	}
-	for _, key := range append(keys, node.Annotations.Get("alpha.kubernetes.io/provided-node-ip"), "nova "+cloudname.FirstLabel(node.Name)) {
-		if len(index[key]) == 1 {
-			return index[key][0]
-		}
+	if machine := approval.LikelyMachine(ev, node.Name, addresses...); machine != nil && machine.ProviderID.Usable() {
+		return machine
 	}
 	return nil
 }
-
-var machinesByKey = evidence.Derive(func(ev *evidence.Evidence) map[string][]*evidence.Machine {
-	index := map[string][]*evidence.Machine{}
-	for _, machine := range slices.Concat(ev.Machines.All(), ev.OpenShiftMachines.All()) {
-		keys := []string{"node " + machine.Node.Text}
-		if host, ok := nova.Hostname(machine.Server.Text); ok && strings.HasPrefix(machine.ProviderID.Text, "openstack:") {
-			keys = append(keys, "nova "+host)
-		}
-		for _, address := range machine.Addresses {
-			keys = append(keys, address.Text)
-		}
-		for _, key := range keys {
-			mirrored := slices.ContainsFunc(index[key], func(m *evidence.Machine) bool { return m.ProviderID.Text == machine.ProviderID.Text })
-			if key != "" && !mirrored && !machine.Deleting && machine.ProviderID.Usable() {
-				index[key] = append(index[key], machine)
-			}
-		}
-	}
-	return index
-})
 
 func inCloud(machine *evidence.Machine) cloudname.Machine {
 	server := cloudname.Machine{ProviderID: machine.ProviderID.Text, ServerName: machine.Server.Text}

@@ -7,6 +7,7 @@ import (
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/approval"
 	"nodetrust/internal/model/cloudname"
 	"nodetrust/internal/model/kubelet"
 )
@@ -37,7 +38,22 @@ func runExternalRename(p *check.Pass) {
 		warnOfRename(p, k.Name.Text, hostname, k.InTreeCloud(),
 			flag.Says("the built-in %s provider names the node %s", flag.Text, k.Name.Text), k.Host.Hostname.Says("the hostname is %s", hostname))
 	}
-	// Without the host's files, the Node or its Machine can still report the hostname.
+	// Without the host's files, a Node or its Machine can still report the hostname. OpenShift makes
+	// the move itself, and keeps the names.
+	if approval.OnOpenShift(p.Evidence) {
+		return
+	}
+	for _, machine := range approval.Machines(p.Evidence) {
+		provider, known := cloudname.FromProviderID(machine.ProviderID.Text)
+		node := machine.Node
+		i := slices.IndexFunc(machine.Addresses, func(a evidence.Address) bool { return a.Type == "Hostname" && a.Usable() })
+		if !known || i < 0 || !node.Usable() || onHost[node.Text] || p.Nodes.Get("", node.Text) != nil {
+			continue
+		}
+		if name := cloudname.FromHostname(machine.Addresses[i].Text); name != node.Text {
+			warnOfRename(p, node.Text, name, provider, node.Says("its node is %s", node.Text), machine.Addresses[i].Says("its hostname is %s", name))
+		}
+	}
 	for _, node := range p.Nodes.All() {
 		provider, known := cloudname.FromProviderID(node.ProviderID.Text)
 		if !known || onHost[node.Name] || !mayUseInTreeCloud(node) {
@@ -64,7 +80,7 @@ func runExternalRename(p *check.Pass) {
 func mayUseInTreeCloud(node *evidence.Node) bool {
 	var major, minor int
 	if _, err := fmt.Sscanf(node.KubeletVersion, "v%d.%d", &major, &minor); err != nil {
-		return false
+		return true
 	}
 	_, external := node.Annotations.Lookup("alpha.kubernetes.io/provided-node-ip")
 	if provider, _ := cloudname.FromProviderID(node.ProviderID.Text); provider == cloudname.AWS || provider == cloudname.OpenStack {

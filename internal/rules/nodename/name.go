@@ -54,7 +54,8 @@ func rename(k *kubelet.Kubelet, name string) check.Fix {
 
 // forbidden is how the API server refuses a node that acts under another's name.
 func forbidden(name, identity string) string {
-	return fmt.Sprintf("nodes %q is forbidden: node %q is not allowed to modify node %q", name, identity, name)
+	return fmt.Sprintf(`nodes %[1]q is forbidden: User "system:node:%[2]s" cannot get resource "nodes", `+
+		`or on older releases: node %[2]q is not allowed to modify node %[1]q`, name, identity)
 }
 
 func sides(k *kubelet.Kubelet, expectedBy, expected string) *check.Sides {
