@@ -83,7 +83,7 @@ the real programs will do, names the root cause with file and line, and repairs 
 	})
 	addGroup(root, "Diagnose and repair:", newCheckCommand(), newFixCommand(), newExplainCommand(), newCollectCommand())
 	addGroup(root, "Prevent:", newApproverCommand(), newNodeNameCommand())
-	root.AddCommand(newVersionCommand())
+	root.AddCommand(newDemoCommand(), newVersionCommand())
 	return root
 }
 
