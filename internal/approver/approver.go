@@ -53,6 +53,7 @@ type Config struct {
 
 type approver struct {
 	Config
+	client   kubernetes.Interface
 	view     *view
 	backlog  *backlog
 	queue    workqueue.TypedRateLimitingInterface[key]
@@ -65,6 +66,7 @@ type approver struct {
 func newApprover(config Config, client kubernetes.Interface, lookup lookupFunc) *approver {
 	a := &approver{
 		Config:   config,
+		client:   client,
 		view:     newView(),
 		backlog:  newBacklog(),
 		queue:    newFairQueue(),

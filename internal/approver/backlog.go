@@ -12,6 +12,13 @@ import (
 	"nodetrust/internal/approver/policy"
 )
 
+// Large requests are kept in memory only up to a budget, and read again for each decision after
+// that, so that no node can exhaust the approver's memory with them.
+const (
+	largeRequest = 32      // SANs
+	largeBudget  = 100_000 // SANs, of about 60 bytes each
+)
+
 // key is a request in the queue.
 type key struct{ name, signer, requester string }
 
@@ -21,7 +28,8 @@ type request struct {
 	uid           types.UID
 	generateName  string
 	created, seen time.Time
-	parsed        *policy.Request
+	parsed        *policy.Request // nil if it is over the budget
+	cost          int             // its share of the budget
 
 	revision atomic.Pointer[revision]
 	ignored  atomic.Bool // it is not the approver's to decide
@@ -49,6 +57,7 @@ type backlog struct {
 	mu sync.RWMutex
 	// Each signer has its own watch, so a name that is used again can be in both for a moment.
 	requests map[[2]string]*request
+	spent    int
 }
 
 func newBacklog() *backlog { return &backlog{requests: map[[2]string]*request{}} }
@@ -71,9 +80,15 @@ func (b *backlog) put(csr *certificatesv1.CertificateSigningRequest) key {
 	}
 	r := &request{key: k, uid: csr.UID, generateName: csr.GenerateName, created: csr.CreationTimestamp.Time, seen: time.Now(), parsed: parse(csr.Spec)}
 	r.revision.Store(current)
+	sans := len(r.parsed.SANs())
 	b.drop(k.name, k.signer)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if sans > largeRequest && b.spent+sans > largeBudget {
+		r.parsed = nil
+	} else if sans > largeRequest {
+		r.cost, b.spent = sans, b.spent+sans
+	}
 	b.requests[[2]string{k.name, k.signer}] = r
 	return k
 }
@@ -94,6 +109,7 @@ func (b *backlog) drop(name, signer string) {
 	defer b.mu.Unlock()
 	if r := b.requests[[2]string{name, signer}]; r != nil {
 		r.gone.Store(true)
+		b.spent -= r.cost
 		delete(b.requests, [2]string{name, signer})
 	}
 }

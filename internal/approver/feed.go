@@ -24,6 +24,10 @@ const (
 	// absentRecheck is how often a kind that is not served is looked for.
 	absentRecheck = 5 * time.Second
 
+	// fromScratch is the version from which a watch first sends every object.
+	fromScratch = "0"
+	streamTime  = 5 * time.Second
+
 	firstRetry, lastRetry = 250 * time.Millisecond, 4 * time.Second
 )
 
@@ -43,6 +47,9 @@ type feed struct {
 	drop   func(types.NamespacedName)
 	// served learns after each list whether the kind exists.
 	served func(bool)
+	// stream takes the first objects one by one from the watch, as a page of them might not fit in
+	// memory. Nothing marks the last of them, so this does not suit evidence.
+	stream bool
 
 	known map[types.NamespacedName]bool
 }
@@ -100,8 +107,13 @@ func (f *feed) run(ctx context.Context, v *view, log *slog.Logger) {
 	}
 }
 
-// follow lists, and then watches until that fails.
+// follow keeps up with the objects until that fails.
 func (f *feed) follow(ctx context.Context, v *view) error {
+	for f.stream {
+		if _, err := f.watchFrom(ctx, v, fromScratch); err != nil {
+			return err
+		}
+	}
 	version, err := f.listAll(ctx, v)
 	for err == nil {
 		version, err = f.watchFrom(ctx, v, version)
@@ -146,7 +158,8 @@ func (f *feed) listAll(ctx context.Context, v *view) (version string, err error)
 // watchFrom applies changes until the watch ends, and returns the version that it has reached.
 func (f *feed) watchFrom(ctx context.Context, v *view, version string) (string, error) {
 	options := f.filter
-	options.ResourceVersion, options.AllowWatchBookmarks = version, true
+	// Bookmarks make a watch from scratch a streamed list, which fails on an older etcd.
+	options.ResourceVersion, options.AllowWatchBookmarks = version, version != fromScratch
 	options.TimeoutSeconds = new(int64(watchSeconds + rand.N(watchSeconds)))
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(*options.TimeoutSeconds)*time.Second+listTimeout)
 	defer cancel()
@@ -163,25 +176,53 @@ func (f *feed) watchFrom(ctx context.Context, v *view, version string) (string, 
 	opened := time.Now()
 	v.caughtUp(f.name, nil)
 	defer v.expect(f.name)
-	for event := range w.ResultChan() {
-		if event.Type == watch.Error {
-			return "", apierrors.FromObject(event.Object)
-		}
-		object, err := meta.Accessor(event.Object)
-		if err != nil {
-			return "", err
-		}
-		version = object.GetResourceVersion()
-		if event.Type == watch.Deleted {
-			f.forget(nameOf(object))
-		} else if event.Type != watch.Bookmark {
-			f.store(object)
+	version, err = f.consume(w, version)
+	if err == nil && time.Since(opened) < time.Second {
+		err = errWatchBroke
+	}
+	return version, err
+}
+
+func (f *feed) consume(w watch.Interface, version string) (string, error) {
+	// What a watch from scratch has not sent after a while was deleted while nobody watched.
+	var seen map[types.NamespacedName]bool
+	var settled <-chan time.Time
+	if version == fromScratch {
+		seen, settled = map[types.NamespacedName]bool{}, time.After(streamTime)
+	}
+	for {
+		select {
+		case <-settled:
+			f.keepOnly(seen)
+			seen = nil
+		case event, open := <-w.ResultChan():
+			if !open {
+				return version, nil
+			}
+			object, err := f.apply(event)
+			if err != nil {
+				return "", err
+			}
+			if version = object.GetResourceVersion(); seen != nil {
+				seen[nameOf(object)] = true
+			}
 		}
 	}
-	if time.Since(opened) < time.Second {
-		return "", errWatchBroke
+}
+
+func (f *feed) apply(event watch.Event) (metav1.Object, error) {
+	if event.Type == watch.Error {
+		return nil, apierrors.FromObject(event.Object)
 	}
-	return version, nil
+	object, err := meta.Accessor(event.Object)
+	switch {
+	case err != nil, event.Type == watch.Bookmark:
+	case event.Type == watch.Deleted:
+		f.forget(nameOf(object))
+	default:
+		f.store(object)
+	}
+	return object, err
 }
 
 func nameOf(object metav1.Object) types.NamespacedName {

@@ -27,7 +27,7 @@ func (a *approver) campaign(ctx context.Context) {
 	hostname, _ := os.Hostname() // only a hint to people; the UUID tells replicas apart
 	lock := &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Name: component, Namespace: a.leaseNamespace(ctx)},
-		Client:     a.writer.client.CoordinationV1(),
+		Client:     a.client.CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: hostname + "_" + string(uuid.NewUUID())},
 	}
 	// The elector starts each term in a goroutine, which may run after that term has ended.
@@ -62,7 +62,7 @@ func (a *approver) leaseNamespace(ctx context.Context) string {
 		return strings.TrimSpace(string(namespace))
 	}
 	for ctx.Err() == nil {
-		self, err := a.writer.client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		self, err := a.client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			sleep(ctx, leaseRetry)
 			continue

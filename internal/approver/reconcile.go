@@ -6,6 +6,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nodetrust/internal/approver/policy"
@@ -57,7 +58,11 @@ func (a *approver) handle(ctx context.Context, r *request) (time.Duration, error
 	if !r.dns.collect(now) {
 		return 0, nil
 	}
-	j := a.view.judge(r.parsed, a.Policy, r.dns.lookup)
+	parsed, err := a.content(ctx, r)
+	if err != nil {
+		return 0, err
+	}
+	j := a.view.judge(parsed, a.Policy, r.dns.lookup)
 	if j.missing != "" {
 		return a.waitForEvidence(ctx, r, j)
 	}
@@ -80,6 +85,21 @@ func (a *approver) handle(ctx context.Context, r *request) (time.Duration, error
 		a.record(ctx, r, ignored, j.Decision)
 		return 0, nil
 	}
+}
+
+// content returns the parsed request, from the API server if the backlog has not kept it.
+func (a *approver) content(ctx context.Context, r *request) (*policy.Request, error) {
+	if r.parsed != nil {
+		return r.parsed, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	// Should the name now be another request's, the UID in the approval makes that fail.
+	csr, err := a.client.CertificatesV1().CertificateSigningRequests().Get(ctx, r.name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return parse(csr.Spec), nil
 }
 
 // forgetProgress drops what would be out of date by the time that the request is judged again.

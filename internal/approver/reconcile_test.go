@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -262,6 +263,22 @@ func TestManyNames(t *testing.T) {
 			r.after(lookupTimeout, "csr", want)
 		})
 	}
+}
+
+func TestLargeRequestsKeepToTheBudget(t *testing.T) {
+	simulate(t, Config{}, func(r *rig) {
+		const each = 5000
+		for i := range largeBudget/each + 1 {
+			r.ask(fmt.Sprint("large-", i), "a", slices.Repeat([]string{"a"}, each)...)
+		}
+		last := fmt.Sprint("large-", largeBudget/each)
+		r.after(0, last, "NodeMissing")
+		if kept := r.backlog.get(key{last, policy.ServingSigner, "system:node:a"}).parsed; kept != nil {
+			t.Error("a request over the budget is kept")
+		}
+		r.addNode("a", "10.0.0.1", "")
+		r.after(time.Second, last, "Approved")
+	})
 }
 
 func TestRequestersTakeTurns(t *testing.T) {

@@ -34,7 +34,9 @@ func (a *approver) requestFeed(client kubernetes.Interface, name, signer string)
 	}
 	drop := func(name types.NamespacedName) { a.backlog.drop(name.Name, signer) }
 	filter := metav1.ListOptions{FieldSelector: "spec.signerName=" + signer}
-	return newFeed(name, client.CertificatesV1().CertificateSigningRequests(), filter, put, drop)
+	f := newFeed(name, client.CertificatesV1().CertificateSigningRequests(), filter, put, drop)
+	f.stream = true // any node can make many requests of a megabyte each
+	return f
 }
 
 func (a *approver) nodeFeed(client kubernetes.Interface) *feed {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,6 +32,7 @@ func TestApproverPolicy(t *testing.T) {
 			run(name, func(l approverLab) { approverSuite(l, name) })
 		}
 		run("deny", approverDenies)
+		run("oversized", approverOutlastsOversizedRequests)
 		run("dry-run", approverDryRun)
 		run("machines-kubeconfig", approverReadsAnotherNamespace)
 		run("cluster-info", approverReadsClusterInfo)
@@ -130,6 +132,28 @@ func approverDenies(l approverLab) {
 	// The lab has no DNS server, and a failed lookup is no ground to deny.
 	l.submit(approvertest.Request{Name: "later", Serving: "a", SANs: []string{"b"}})
 	l.expect(map[string]string{"later": "Denied", "no-dns": "pending NotInDNS"})
+}
+
+func approverOutlastsOversizedRequests(l approverLab) {
+	// These are 35 MB in all, so one page of them, raw and decoded, would break the limit below.
+	names := slices.Repeat([]string{strings.Repeat("x", 60) + ".test"}, 8000)
+	want := map[string]string{"honest": "Approved"}
+	for i := range 50 {
+		name := fmt.Sprint("big-", i)
+		l.submit(approvertest.Request{Name: name, Serving: "b", SANs: names})
+		want[name] = "pending Malformed"
+	}
+	approverPair(l)
+	approver := l.start(0)
+	approver.WaitLog(`"msg":"approved"`)
+	l.expect(want)
+
+	var peak int
+	_, status, _ := strings.Cut(l.Read(fmt.Sprintf("/proc/%d/status", approver.PID())), "VmHWM:")
+	if _, err := fmt.Sscan(status, &peak); err != nil || peak > 100<<10 {
+		l.T.Errorf("the peak RSS is %d KiB (%v)", peak, err)
+	}
+	l.T.Logf("peak RSS: %d MiB", peak>>10)
 }
 
 func approverDryRun(l approverLab) {

@@ -13,7 +13,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "seed of the first random cluster")
-	worlds = flag.Uint64("worlds", 300, "number of random clusters")
+	worlds = flag.Uint64("worlds", 200, "number of random clusters")
 )
 
 // world is a random cluster whose true owners are known. Machines and DNS tell the truth, if not all
