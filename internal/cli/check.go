@@ -92,8 +92,13 @@ func (o *checkOptions) validate() ([]string, error) {
 	case o.warnWithin < 0:
 		return nil, errors.New("--warn-within cannot be negative")
 	}
+	return rulesNamed(o.ignore)
+}
+
+// rulesNamed returns the IDs of the rules that the values of --ignore stand for.
+func rulesNamed(names []string) ([]string, error) {
 	var ids []string
-	for _, name := range o.ignore {
+	for _, name := range names {
 		before := len(ids)
 		for _, rule := range rules.All() {
 			if name == rule.ID() || name == rule.Name || name == string(rule.Link) {

@@ -75,7 +75,7 @@ func (o *fixOptions) run(cmd *cobra.Command, paths []string) error {
 
 func (o *fixOptions) repair(cmd *cobra.Command, out *report.Printer, paths []string) error {
 	command := o.again(paths)
-	ignore, err := (&checkOptions{output: "text", failOn: string(check.Error), ignore: o.ignore}).validate()
+	ignore, err := rulesNamed(o.ignore)
 	if err != nil {
 		return err
 	}

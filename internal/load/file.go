@@ -32,9 +32,6 @@ func (l *loader) read(entry input.Entry, file *evidence.File) error {
 	}
 	l.ev.Read.Files++
 	file.Size = max(file.Size, int64(len(head)))
-	if len(bytes.TrimSpace(head)) == 0 {
-		return nil
-	}
 	if file.Certs = pki.DER(head, file.Source()); file.Certs != nil {
 		l.usable = true
 		return nil
@@ -43,7 +40,7 @@ func (l *loader) read(entry input.Entry, file *evidence.File) error {
 	if err != nil {
 		return err
 	}
-	if head, text, err = peek(text); err != nil {
+	if head, text, err = peek(text); err != nil || len(head) <= smallFile && len(bytes.TrimSpace(head)) == 0 {
 		return err
 	}
 	if line := templateLine(head); line > 0 {

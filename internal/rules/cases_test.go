@@ -14,6 +14,7 @@ package rules_test
 //	unknown: LINKS   these links must be unknown
 //	symptom: TEXT    an error's symptom must contain it
 //	says: TEXT       the text report must contain it, whatever its line breaks
+//	relies-on: PATH  that file shows the way around a fault; without any other, the case must stay healthy
 //	fixable: yes     fix must repair it
 //
 // To read a case's report: go test ./internal/rules -run 'TestCases/webhook/stale' -v
@@ -41,7 +42,9 @@ type testCase struct {
 	now  time.Time
 }
 
-func allCases(t *testing.T) []testCase {
+var defaultNow = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
+
+func allCases(t testing.TB) []testCase {
 	t.Helper()
 	var cases []testCase
 	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
@@ -55,7 +58,7 @@ func allCases(t *testing.T) []testCase {
 		}
 		c := testCase{name: strings.TrimSuffix(strings.Replace(path, "/testdata/", "/", 1), ".txtar")}
 		if c.Scenario, err = scenario.Parse(data, os.DirFS("testdata")); err == nil {
-			c.now, err = time.Parse(time.RFC3339, cmp.Or(c.Get("now"), "2026-03-01T10:00:00Z"))
+			c.now, err = time.Parse(time.RFC3339, cmp.Or(c.Get("now"), defaultNow.Format(time.RFC3339)))
 		}
 		if err != nil {
 			t.Errorf("%s: %v", path, err)
@@ -71,7 +74,7 @@ func allCases(t *testing.T) []testCase {
 }
 
 // write puts the case's files in a new folder, and returns that.
-func (c testCase) write(t *testing.T) string {
+func (c testCase) write(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
 	if err := c.Write(dir, c.now); err != nil {

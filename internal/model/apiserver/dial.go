@@ -153,7 +153,7 @@ func hostedFor(ev *evidence.Evidence, host string) []*Server {
 func isAnotherControlPlane(ev *evidence.Evidence, d Dial, host string) bool {
 	servers, from := Own(ev), d.Config.File.Host
 	known := func(name string) bool {
-		return slices.ContainsFunc(servers, func(s *Server) bool { return s.Address() == "" || strings.EqualFold(s.Name, name) })
+		return slices.ContainsFunc(servers, func(s *Server) bool { return strings.EqualFold(s.Name, name) || s.Default.covers(name) })
 	}
 	if node := controlPlaneNodes(ev)[host]; node != nil && !known(node.Name) {
 		return true

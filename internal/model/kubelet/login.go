@@ -41,7 +41,7 @@ func (k *Kubelet) Login(ev *evidence.Evidence, now time.Time) Login {
 	case k.Flags.Get("bootstrap-kubeconfig").Text == "":
 	case expired(own.Cert, now):
 		login = Login{Config: k.Bootstrap, Bootstraps: true, Expired: own.Cert}
-	case k.Bootstrap != nil && (k.Kubeconfig == nil || own.Cert == nil && !k.ready(ev)):
+	case k.Bootstrap != nil && (k.Kubeconfig == nil || own.Cert == nil && !k.hasJoined(ev)):
 		// Its own kubeconfig is written before the certificate exists, so that proves no join.
 		login = Login{Config: k.Bootstrap, Bootstraps: true}
 	}
@@ -73,9 +73,13 @@ func nodeOf(cert *evidence.Bundle) string {
 	return ""
 }
 
-func (k *Kubelet) ready(ev *evidence.Evidence) bool {
+// hasJoined looks for signs of a certificate that was left out of the evidence, as it holds a key.
+func (k *Kubelet) hasJoined(ev *evidence.Evidence) bool {
+	if k.Host.Lacks(k.StoredPath("client")) {
+		return false
+	}
 	node := k.Node(ev)
-	return node != nil && node.Conditions.Is("Ready")
+	return k.Host.Entry(k.StoredPath("client")) != nil || node != nil && node.Conditions.Is("Ready")
 }
 
 func expired(cert *evidence.Bundle, now time.Time) bool {
