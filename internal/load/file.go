@@ -43,6 +43,9 @@ func (l *loader) read(entry input.Entry, file *evidence.File) error {
 	if head, text, err = peek(text); err != nil || len(head) <= smallFile && len(bytes.TrimSpace(head)) == 0 {
 		return err
 	}
+	if err := mangled(head); err != nil {
+		return err
+	}
 	if line := templateLine(head); line > 0 {
 		return &lineError{line, renderFirst}
 	}

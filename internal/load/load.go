@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"time"
 
 	"nodetrust/internal/evidence"
@@ -102,7 +103,7 @@ func (l *loader) skip(file *evidence.File, reason string) {
 // are evidence in themselves.
 func (l *loader) listUnused() {
 	for _, file := range l.unused {
-		if file.Host.Loose {
+		if file.Host.Loose || path.Dir(file.HostPath) == "/etc/kubernetes/manifests" {
 			l.skip(file, "no manifest, configuration, certificate or log that nodetrust knows")
 		}
 	}

@@ -48,7 +48,7 @@ var handshakes = check.Shared(func(p *check.Pass) []handshake {
 })
 
 // seenOnWire reports whether real handshakes stand in for the server's files.
-func seenOnWire(*check.Pass) bool { return false }
+func seenOnWire(p *check.Pass) bool { return len(p.Handshakes) > 0 }
 
 func meet(p *check.Pass, dial apiserver.Dial, server *apiserver.Server) []handshake {
 	choices := server.Shows(dial)
@@ -89,6 +89,8 @@ func verify(p *check.Pass, dial apiserver.Dial, server *apiserver.Server, choice
 		switch {
 		case h.Problem == trust.WrongName && addsNameItself(p, server, dial.Name):
 			continue
+		case h.Err == nil && server.Program == nil && server.Rancher == nil && server.Cluster == nil && !dial.Spare && !seenOnWire(p):
+			p.Unknown("the API server's manifest: its default certificate is accepted, but a named one may take its place")
 		case h.Err == nil && (len(roots) > 0 || dial.Joins):
 			p.Holds()
 		case h.Err == nil && !dial.Spare:
