@@ -55,7 +55,7 @@ func judgeStore(p *check.Pass, k *kubelet.Kubelet, use string) {
 	f := check.Finding{
 		Subject: k.Subject(), Node: k.Name.Text, Title: "cannot renew its " + use + " certificate", Cause: use,
 		Message:  fmt.Sprintf("%s is a plain file. The kubelet stores a new certificate by moving a link there, and refuses to replace anything else.", at),
-		Symptom:  fmt.Sprintf("Unable to store the new cert/key pair: expected %q to be a symlink but it is a file", at),
+		Symptom:  fmt.Sprintf(`"Unable to store the new cert/key pair" err="expected %q to be a symlink but it is a file"`, at),
 		Evidence: []evidence.Fact{file.Source().Says("is a file, not a link")},
 		Fix: check.Fix{
 			Summary: fmt.Sprintf("Rename it to %s, and put a link to that in its place.", dated),

@@ -66,7 +66,7 @@ func (c caller) judge(p *check.Pass, destinations []destination) {
 	f := check.Finding{
 		Subject: c.subject, Node: c.node, Title: "would call " + d.what + " through a proxy", Cause: d.what + strings.Join(entries, ","),
 		Message: fmt.Sprintf("It dials %s, which NO_PROXY does not cover, so it asks the proxy %s. %s", d.host, settings.Address(), outcome),
-		Symptom: fmt.Sprintf(`"https://%s/…": Forbidden, Gateway Timeout or proxyconnect tcp`, net.JoinHostPort(d.host, d.port)),
+		Symptom: fmt.Sprintf(`"https://%s/…": Forbidden, or Gateway Timeout, or proxyconnect tcp`, net.JoinHostPort(d.host, d.port)),
 		Evidence: []evidence.Fact{
 			settings.Proxy.Says("sets %s", settings.Proxy.Name), settings.NoProxy.Says("%s lacks %s", settings.NoProxy.Name, d.entry), d.source.Says("names %s", d.host),
 		},
