@@ -70,8 +70,8 @@ func (l *Lab) CA() *testpki.Cert {
 	return testpki.Load(l.T, CACert, PKI+"/ca.key")
 }
 
-// StartAPIServer starts or restarts the API server, with the command that its static pod has now
-// plus the flags, and waits until it is ready. The first call also starts etcd and creates [Token].
+// StartAPIServer starts or restarts the API server, with the command and variables that its static pod
+// has now plus the flags, and waits until it is ready. The first call also starts etcd and creates [Token].
 func (l *Lab) StartAPIServer(flags ...string) *Process {
 	l.T.Helper()
 	first := l.Process("etcd") == nil
@@ -116,7 +116,11 @@ func (l *Lab) StaticPod(name string) *corev1.Pod {
 func (l *Lab) startStaticPod(name string, flags []string) *Process {
 	l.T.Helper()
 	container := l.StaticPod(name).Spec.Containers[0]
-	return l.Start(name, slices.Concat(container.Command, container.Args, flags)...)
+	env := []string{"env"}
+	for _, variable := range container.Env {
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	return l.Start(name, slices.Concat(env, container.Command, container.Args, flags)...)
 }
 
 // startEtcd does not use the static pod, whose flags may be for a newer etcd than the one installed.
