@@ -47,7 +47,7 @@ wrong call, input that cannot be used, or a file that cannot be written.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&o.write, "write", false, "apply the diff, and leave a backup")
-	flags.BoolVar(&o.undo, "undo", false, "restore the last backup of the paths")
+	flags.BoolVar(&o.undo, "undo", false, "restore the last backup of the paths, or of the working directory")
 	flags.BoolVar(&o.force, "force", false, "with --undo, also restore files that were changed since")
 	flags.StringSliceVar(&o.ignore, "ignore", nil, "neither repair nor report a `RULE`, or the rules of a link; may be repeated")
 	o.now.register(cmd)
@@ -56,6 +56,9 @@ wrong call, input that cannot be used, or a file that cannot be written.`,
 }
 
 func (o *fixOptions) run(cmd *cobra.Command, paths []string) error {
+	if o.undo && len(paths) == 0 {
+		paths = []string{"."}
+	}
 	switch {
 	case len(paths) == 0:
 		return errors.New("fix needs the files or folders to work on, as in `nodetrust fix cp-1/ worker-1/`")
