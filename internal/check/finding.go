@@ -38,11 +38,18 @@ type Finding struct {
 	Cause string
 	// Node is the node or host on which it fails; "" for all of them, or when that is unknown.
 	Node string
+	// Aliases are other names under which the evidence may know that node.
+	Aliases []string
+	// About names the workload, Service or Certificate that fails, in each way that a log might.
+	// Findings about different things are never joined. Without it, a finding may be about any.
+	About []Thing
 	// Seen marks a finding that rests on a log line or event alone. It is joined with a finding
 	// from configuration that has its symptom, or dropped when another link explains it.
 	Seen bool
 	// Effect marks a finding from configuration or status that another link can explain.
 	Effect bool
+	// Confined marks a finding that explains no other, although its rule can.
+	Confined bool
 
 	// These are set by the driver.
 	Rule     *Rule
@@ -50,6 +57,9 @@ type Finding struct {
 	Subjects []string // all of them, Subject first
 	nodes    []string
 }
+
+// Thing names an object of any kind. An empty namespace is unknown, and matches all.
+type Thing struct{ Namespace, Name string }
 
 // Who names the subjects in a few words.
 func (f *Finding) Who() string {

@@ -47,7 +47,7 @@ func Run(ev *evidence.Evidence, rules []*Rule, opts Options) *Result {
 	for _, rule := range rules {
 		rule.Run(&Pass{Evidence: ev, Now: opts.Now, WarnWithin: opts.WarnWithin, rule: rule, tally: t})
 	}
-	findings := rootCauses(merge(t.findings), t)
+	findings := rootCauses(join(t.findings), t)
 
 	// Ignored findings go last, so that what they explain does not come back in their place.
 	findings = slices.DeleteFunc(findings, func(f *Finding) bool {

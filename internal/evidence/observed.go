@@ -43,6 +43,7 @@ const (
 	ProgramMetrics    Program = "metrics-server"
 	ProgramRuntime    Program = "container runtime"
 	ProgramKubectl    Program = "kubectl"
+	ProgramCurl       Program = "curl"
 )
 
 // Success is a line which shows that something worked.
@@ -73,14 +74,16 @@ const (
 // Listed is the last that a table or `kubectl describe` says of one object.
 type Listed struct {
 	Source
-	// Kind is Node, NodeMetrics, Pod, CertificateSigningRequest, Certificate or Issuer.
+	// Kind is Node, NodeMetrics, Pod, CertificateSigningRequest, Certificate, Issuer or APIService.
 	Kind, Namespace, Name string
 	Ready                 bool          // for a CSR, that it is issued
-	Status                string        // a CSR's condition, such as "Approved,Issued"
+	Status                string        // a CSR's condition, such as "Approved,Issued"; why an APIService is unavailable
 	Age                   time.Duration // negative if unknown
 	Signer, Requestor     string        // of a CSR
 	IP                    string        // of a Node
 	Node                  string        // of a Pod
+	Restarted             bool          // of a Pod
+	Service               string        // of an APIService, as NAMESPACE/NAME
 }
 
 // Hint is a fact from some other pasted command, which helps to tell causes apart.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"strings"
 
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/load/input"
@@ -49,50 +48,46 @@ func (l *loader) read(entry input.Entry, file *evidence.File) error {
 	if line := templateLine(head); line > 0 {
 		return &lineError{line, renderFirst}
 	}
-	err = l.readSections(text, file)
+	err = l.readSections(text, file, entry.Named)
 	if bad, ok := errors.AsType[*lineError](err); ok && bytes.Contains(lineAt(head, bad.line), []byte("{{")) {
 		bad.cause = renderFirst
 	}
 	return err
 }
 
-func (l *loader) readSections(text io.Reader, file *evidence.File) error {
+func (l *loader) readSections(text io.Reader, file *evidence.File, named bool) error {
 	var fault error
-	used := false
+	used, told := false, l.logs.Told()
 	for section, err := range input.Sections(text) {
 		if err != nil {
 			return err
 		}
-		usable, err := l.readSection(section, file)
+		usable, err := l.readSection(section, file, named)
 		if _, atLine := errors.AsType[*lineError](err); err != nil && !atLine {
 			return err
 		}
 		used, fault = used || usable, cmp.Or(fault, err)
 	}
 	l.usable = l.usable || used
-	if !used && fault == nil {
+	switch {
+	case !used && fault == nil:
 		l.unused = append(l.unused, file)
+	case fault != nil && l.logs.Told() > told:
+		// It is a terminal or a log, of which a part looks like YAML.
+		l.skip(file, fault.Error())
+		return nil
 	}
 	return fault
 }
 
-func (l *loader) readSection(section input.Section, file *evidence.File) (usable bool, err error) {
+func (l *loader) readSection(section input.Section, file *evidence.File, named bool) (usable bool, err error) {
 	log := logs.Text{
-		Reader: strings.NewReader(""), File: file, Line: section.Line,
+		File: file, Line: section.Line, Named: named,
 		Command: section.Command, Host: section.Host, Namespace: section.Namespace, Pod: section.Pod, Container: section.Container,
 	}
 	holder := l.shownFile(section, file)
 	if section.Data {
-		if section.Command != "" {
-			if _, err := l.logs.Read(log); err != nil {
-				return false, err
-			}
-		}
-		out, err := l.objects.Read(objects.Text{Reader: section, File: holder, Line: section.Line, Command: section.Command})
-		if err == nil && len(out.Bad) > 0 {
-			err = l.malformed(out, section, file)
-		}
-		return out.Usable, err
+		return l.readData(section, log, holder)
 	}
 
 	head, whole, err := peek(section)
@@ -109,6 +104,32 @@ func (l *loader) readSection(section input.Section, file *evidence.File) (usable
 	log.Reader = whole
 	isLog, err := l.logs.Read(log)
 	return usable || isLog, err
+}
+
+// readData reads documents. If they hold no object, they may be a piece of one's status, or a log.
+func (l *loader) readData(section input.Section, log logs.Text, holder *evidence.File) (usable bool, err error) {
+	var start fragment
+	out, err := l.objects.Read(objects.Text{Reader: io.TeeReader(section, &start), File: holder, Line: section.Line, Command: section.Command})
+	if err != nil {
+		return out.Usable, err
+	}
+	if out.Usable {
+		start = nil
+	}
+	isLog := l.logs.ReadFragment(log, start)
+	if len(out.Bad) > 0 {
+		err = l.malformed(out, section, log.File)
+	}
+	return out.Usable || isLog, err
+}
+
+// fragment keeps as much of what is written to it as someone would paste.
+type fragment []byte
+
+func (f *fragment) Write(p []byte) (int, error) {
+	const most = 64 << 10
+	*f = append(*f, p[:min(len(p), most-len(*f))]...)
+	return len(p), nil
 }
 
 // malformed returns the first fault of a file. A paste is often cut off, and the rest of it is

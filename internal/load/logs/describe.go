@@ -79,6 +79,8 @@ func (s *section) readNested(key, value string) bool {
 	switch key {
 	case "Status":
 		d.status = value
+	case "Restart Count":
+		d.Restarted = d.Restarted || value != "0"
 	case "Type":
 		if value == "Ready" {
 			d.known, d.Ready = true, d.status == "True"

@@ -96,7 +96,7 @@ func structure(text string) (message string, fs fields) {
 		fs = parseFields(text)
 	default:
 		// A logger's name or a message in plain, and then its fields.
-		for _, mark := range []string{` "msg"=`, "\t{", ` {"`, ` err="`, ` error="`} {
+		for _, mark := range []string{` "msg"=`, "\t{\"", ` {"`, ` err="`, ` error="`} {
 			// A brace in the middle of a message is some value that it prints, as gRPC's do.
 			if at := strings.Index(text, mark); at >= 0 && (mark != ` {"` || strings.HasSuffix(strings.TrimSpace(text), "}")) {
 				message, fs = strings.ReplaceAll(text[:at], "\t", " "), parseFields(text[at:])

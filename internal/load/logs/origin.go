@@ -75,6 +75,21 @@ type command struct {
 }
 
 func parseCommand(text string) command {
+	// Of "sleep 60; kubectl apply", the last part that can fail in a telling way counts.
+	parts := strings.Split(strings.ReplaceAll(text, " && ", "; "), "; ")
+	for _, part := range slices.Backward(parts) {
+		if c := parseSimple(part); slices.Contains([]string{"kubectl", "kubeadm", "journalctl", "curl"}, c.tool) {
+			return c
+		}
+	}
+	return parseSimple(text)
+}
+
+// valueFlags take the next word as their value. It may be a secret, and must not pass for a name.
+var valueFlags = []string{"-n", "--namespace", "-s", "--server", "--kubeconfig", "--context", "--tls-server-name", "-c", "--container", "-l", "-o", "-u", "-in", "--tail", "--since",
+	"--token", "--agent-token", "--discovery-token", "--tls-bootstrap-token", "--certificate-key", "--password", "--username", "--user", "--as", "--kube-token"}
+
+func parseSimple(text string) command {
 	c := command{text: strings.Join(strings.Fields(text), " ")}
 	first, _, _ := strings.Cut(text, "|")
 	words := strings.Fields(first)
@@ -91,8 +106,7 @@ func parseCommand(text string) command {
 		case word[0] != '-':
 			c.args = append(c.args, word)
 		default:
-			takesValue := slices.Contains([]string{"-n", "--namespace", "-s", "--server", "--kubeconfig", "--context", "--tls-server-name", "-c", "-l", "-o", "-u", "-in", "--tail"}, name)
-			if takesValue && !joined && i+1 < len(words) {
+			if slices.Contains(valueFlags, name) && !joined && i+1 < len(words) {
 				i++
 				value = words[i]
 			}

@@ -107,7 +107,7 @@ func (rec *record) quiet(unregistered time.Time) bool {
 	default:
 		wait = quietWhenRetried
 	}
-	if rec.Program == evidence.ProgramKubectl || strings.Contains(rec.Text, "error execution phase") {
+	if rec.typed() || strings.Contains(rec.Text, "error execution phase") {
 		return false // it gave up
 	}
 	return rec.stream.end.Sub(latest(rec.Last, unregistered)) > wait
@@ -118,23 +118,29 @@ func issuing(f evidence.Failure) bool {
 		evidence.FailIdentifier, evidence.FailNotCA, evidence.FailNoKeyPair, evidence.FailChallenge}, f)
 }
 
+// typed reports whether the error is that of a command which the user ran.
+func (rec *record) typed() bool {
+	return rec.Program == evidence.ProgramKubectl || rec.Program == evidence.ProgramCurl
+}
+
 // retried reports whether the command that failed worked further down in the same terminal.
+// kubeadm does not count: it says so when it has finished, and a paste may end before that.
 func (r *Reader) retried(rec *record) bool {
 	failed := rec.stream.section
-	if rec.Program != evidence.ProgramKubectl && failed.command.tool != "kubeadm" || rec.Event {
+	if !rec.typed() || rec.Event {
 		return false
 	}
 	return slices.ContainsFunc(r.runs, func(run *section) bool {
 		if run.at.File != rec.File || run.start <= rec.lastLine || run.host != failed.host || run.failed || run.lines == 0 {
 			return false
 		}
-		if run.command.tool == "kubeadm" {
-			return false // it says so when it has finished, and a paste may end before that
-		}
 		return run.command.text == failed.command.text ||
 			rec.Peer == evidence.PeerAPIServer && rec.Program == evidence.ProgramKubectl && run.answered && run.command.route == failed.command.route
 	})
 }
+
+// certManagerWebhook admits every request, so nothing is issued while calls to it fail.
+const certManagerWebhook = "webhook.cert-manager.io"
 
 // remedies lists the steps that cannot work while the error lasts.
 func remedies(rec *record) []evidence.Step {
@@ -148,7 +154,9 @@ func remedies(rec *record) []evidence.Step {
 		return steps{evidence.StepDiscovered, evidence.StepJoined, evidence.StepRegistered}
 	case evidence.FailNodePassword, evidence.FailJoinToken, evidence.FailNoBootstrap, evidence.FailProxyWarning:
 		return steps{evidence.StepJoined, evidence.StepRegistered}
-	case evidence.FailNoServingCert, evidence.FailCSRDenied, evidence.FailCSRWaiting, evidence.FailRotation:
+	case evidence.FailNoServingCert:
+		return steps{evidence.StepCSRIssued, evidence.StepServing}
+	case evidence.FailCSRDenied, evidence.FailCSRWaiting, evidence.FailRotation:
 		return steps{evidence.StepCSRIssued}
 	case evidence.FailNoMachine:
 		return steps{evidence.StepCSRApproved, evidence.StepServing}
@@ -158,7 +166,7 @@ func remedies(rec *record) []evidence.Step {
 		return steps{evidence.StepRegistered, evidence.StepJoined, evidence.StepLease, evidence.StepCSRIssued}
 	}
 	switch {
-	case issuing(rec.Failure):
+	case issuing(rec.Failure), rec.Peer == evidence.PeerWebhook && rec.Object.Name == certManagerWebhook:
 		return steps{evidence.StepCertificate}
 	case rec.Peer == evidence.PeerAPIServer && !rec.Inbound && rec.Failure != evidence.FailKubeletClient:
 		return steps{evidence.StepRegistered, evidence.StepJoined, evidence.StepLease, evidence.StepCSRIssued}
@@ -170,7 +178,15 @@ func remedies(rec *record) []evidence.Step {
 
 // endedBy reports whether s is about the same thing as the error, and came after it.
 func (rec *record) endedBy(s *success) bool {
-	return rec.Program != evidence.ProgramKubectl && rec.sameSubject(s) && rec.precedes(s)
+	return !rec.typed() && rec.sameSubject(s) && (rec.precedes(s) || rec.straggles(s))
+}
+
+// straggles reports whether a refusal is the answer to a call that was under way when the kubelet
+// got its certificate.
+func (rec *record) straggles(s *success) bool {
+	const underWay = 5 * time.Second
+	return (rec.Failure == evidence.FailUnauthorized || rec.Failure == evidence.FailAnonymous) && s.Step == evidence.StepRegistered &&
+		!s.time.IsZero() && !rec.Last.IsZero() && rec.Last.Sub(s.time).Abs() < underWay
 }
 
 func (rec *record) sameSubject(s *success) bool {
@@ -178,12 +194,18 @@ func (rec *record) sameSubject(s *success) bool {
 	case evidence.StepInitialized:
 		return s.Name == rec.Node || rec.Node == "" && s.stream == rec.stream
 	case evidence.StepServing:
-		return s.Name == rec.Node
+		if s.Name != "" {
+			return s.Name == rec.Node
+		}
 	case evidence.StepCSRApproved:
 		return s.Name == rec.Object.Name
 	case evidence.StepCertificate, evidence.StepIssuerReady:
-		return (s.namespace == "" || rec.Namespace == "" || s.namespace == rec.Namespace) &&
+		return rec.Peer == evidence.PeerWebhook && !issuing(rec.Failure) || (s.namespace == "" || rec.Namespace == "" || s.namespace == rec.Namespace) &&
 			(rec.Object.Name == "" || s.Name == "" || madeFor(rec.Object.Name, s.Name) || madeFor(s.Name, rec.Object.Name))
+	case evidence.StepJoined:
+		if rec.Failure == evidence.FailNodePassword && rec.Node != "" && s.stream.host != "" && shortName(rec.Node) != shortName(s.stream.host) {
+			return false // the server that refuses another node is up
+		}
 	case evidence.StepLease:
 		if s.stream.unit != rec.stream.unit {
 			return false

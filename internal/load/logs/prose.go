@@ -37,6 +37,9 @@ func mentions(text string, at int) bool {
 	}
 	lead, _, _ := strings.Cut(text[:at], ": ")
 	words := strings.Fields(strings.ToLower(lead))
+	if rest := strings.TrimPrefix(text[len(lead):], ": "); printed(rest) && (slices.Contains(words, "i") || slices.Contains(words, "we")) {
+		return false // a report, and not advice
+	}
 	if len(words) > 0 && slices.Contains([]string{"the", "a", "this", "it", "when", "after", "-"}, words[0]) && len(lead) == at {
 		return true
 	}

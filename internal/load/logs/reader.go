@@ -19,11 +19,15 @@ type Text struct {
 	io.Reader
 	File *evidence.File
 	Line int // the number of its first line
+	// Named is set when the user named this very file. Then it is read even if it looks like a manual.
+	Named bool
 	// Command and Host come from the shell prompt above the section.
 	Command, Host string
 	// Namespace, Pod and Container say whose log it is, where markers in the file tell.
 	Namespace, Pod, Container string
 }
+
+func (t Text) manual() bool { return !t.Named && documentation(t.File.Path) }
 
 // These bound the memory that any input can take.
 const (
@@ -46,6 +50,7 @@ type Reader struct {
 	counts    map[string]int // of records and successes, by failure or step
 	listed    map[listedKey]*evidence.Listed
 	runs      []*section // of commands that can be tried again
+	told      int
 	events    *stream
 	dumpEnd   time.Time // the latest time in any pod's log in a dump
 }
@@ -65,7 +70,7 @@ func (r *Reader) Read(t Text) (usable bool, err error) {
 	if t.File == nil {
 		t.File = &evidence.File{}
 	}
-	if documentation(t.File.Path) {
+	if t.manual() {
 		return false, nil
 	}
 	s := r.newSection(t)
@@ -78,6 +83,9 @@ func (r *Reader) Read(t Text) (usable bool, err error) {
 	}
 	return s.usable, err
 }
+
+// Told counts the commands and the known errors that were read so far, Event objects apart.
+func (r *Reader) Told() int { return r.told }
 
 func (r *Reader) eachLine(from io.Reader, read func(string)) error {
 	if r.buf == nil {

@@ -50,18 +50,19 @@ func (s *section) recognise(l *line, message string, fs fields) {
 		st.node = strings.Clone(node)
 	}
 	namespace, object := subject(fs)
-	symptom, known := errtext.Read(message)
+	symptom, known := s.symptom(message)
 	if !known {
 		if step, name, ok := errtext.Succeeded(message); ok {
 			s.usable = true
 			s.r.succeed(success{
 				Success: evidence.Success{Source: s.at, Step: step, Name: cmp.Or(name, fs.get("csr", "certificate", "issuer"), object.Name)},
-				stream:  st, time: l.time, node: node, namespace: namespace, logger: fs.get("logger"),
+				stream:  st, time: l.time, node: node, namespace: namespace, logger: cmp.Or(fs.get("logger"), rotated(message)),
 			})
 		}
 		return
 	}
 	s.usable, s.failed = true, true
+	s.r.told++
 	o := evidence.Observation{Source: s.at, Symptom: symptom, Text: message, Host: st.host, Dumped: s.dumped,
 		Namespace: cmp.Or(namespace, s.namespace), Pod: st.pod, Container: s.container, Count: 1, First: l.time, Last: l.time}
 	if o.Node = cmp.Or(o.Node, node); o.Object.Name == "" && object.Name != "" {
@@ -75,8 +76,26 @@ func (s *section) recognise(l *line, message string, fs fields) {
 		if strings.Contains(s.command.route, "kubelet") {
 			o.Program = evidence.ProgramNode // it was run with the kubelet's kubeconfig
 		}
+	} else if s.command.tool == "curl" {
+		o.Program = evidence.ProgramCurl
 	}
 	s.r.add(&record{Observation: o, stream: st, klog: l.caller != ""})
+}
+
+// rotated says which of a kubelet's two certificates a line is about, where no field does.
+func rotated(message string) string {
+	if holdsAny(message, "shutting down client connections", "apiserver-client-kubelet") {
+		return "client"
+	}
+	return ""
+}
+
+// symptom reads an error. What a server answers to curl is about curl's own login, and so is none.
+func (s *section) symptom(message string) (evidence.Symptom, bool) {
+	if s.command.tool == "curl" {
+		return errtext.ReadCurl(s.command.text, message)
+	}
+	return errtext.Read(message)
 }
 
 // byKubectl tells kubectl's own errors from the log that it may be printing.
@@ -93,6 +112,9 @@ func reword(message string, fs fields) string {
 	}
 	if from := fs.get("remote-addr"); from != "" && strings.HasPrefix(message, "rejected connection") {
 		message += " (remote-addr=" + from + ")"
+	}
+	if strings.HasPrefix(message, "Certificate rotation deadline") {
+		message += " (" + fs.get("logger") + ")"
 	}
 	if target := fs.get("target", "address"); target != "" && !strings.Contains(message, target) {
 		message += " (" + target + ")"

@@ -21,7 +21,7 @@ var redactions = sync.OnceValue(func() []redaction {
 		{"K", regexp.MustCompile(`(K10[0-9a-f]*::)[^\s"']+`), "$1[secret]"},
 		{".~", regexp.MustCompile(`(eyJ[\w-]{8,}\.|k8s-aws-v1\.|sha256~)[\w.-]+`), "[secret]"},
 		{"@", regexp.MustCompile(`(^|://)[^/\s"':]*:[^/\s"']*@`), "$1[secret]@"},
-		{"= ", regexp.MustCompile(`(?i)((?:token|password|passwd|secret|signature|credential|[-_]key|keyid)=|--(?:token|certificate-key) |Authorization: \w+ )"?[^\s"'&]+`), "$1[secret]"},
+		{"= ", regexp.MustCompile(`(?i)((?:token|password|passwd|secret|signature|credential|[-_]key|keyid)=|--(?:[a-z-]*token|password|certificate-key) |Authorization: \w+ )"?[^\s"'&]+`), "$1[secret]"},
 		{"B", regexp.MustCompile(`\b(Bearer )[\w.~+/=-]{12,}`), "$1[secret]"},
 		{"ABCDEFGHIJKLMNOPQRSTUVWXYZ", regexp.MustCompile(`[A-Za-z0-9+/]{100,}=*`), "[data]"},
 	}

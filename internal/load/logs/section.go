@@ -23,6 +23,7 @@ type section struct {
 
 	streams map[streamKey]*stream
 	pending line // the start of a line that goes on
+	wrapped wrapped
 	table   *table
 	object  *described
 	script  bool
@@ -70,9 +71,13 @@ func (r *Reader) newSection(t Text) *section {
 }
 
 func (s *section) close() {
+	s.flush()
 	s.endObject()
-	if s.command.tool == "kubectl" || s.command.tool == "kubeadm" {
-		s.usable = s.usable || s.lines > 0
+	if s.command.tool != "" {
+		s.usable = true
+		s.r.told++
+	}
+	if s.command.tool == "kubectl" || s.command.tool == "curl" {
 		s.r.runs = append(s.r.runs, s)
 	}
 	for _, st := range s.streams {
@@ -94,9 +99,12 @@ func (s *section) read(raw string) {
 		l.text = l.text[1 : len(l.text)-1] // a whole line of Markdown code
 	}
 	l.strip(s.r.now)
-	if !s.join(&l) {
-		return
+	if s.join(&l) && !s.unwrap(raw, &l) {
+		s.readWhole(raw, l)
 	}
+}
+
+func (s *section) readWhole(raw string, l line) {
 	if !l.logged && !isRecord(l.text) && s.readOutput(raw, l.text) {
 		s.usable = true
 		return

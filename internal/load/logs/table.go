@@ -99,6 +99,11 @@ func (s *section) readRow(text string) bool {
 	case t.has("READY", "STATUS", "RESTARTS"):
 		ready, all, _ := strings.Cut(row.get("READY"), "/")
 		item.Kind, item.Ready, item.Node = "Pod", ready == all && row.get("STATUS") == "Running", row.get("NODE")
+		item.Restarted = !strings.HasPrefix(row.get("RESTARTS"), "0")
+	case t.has("SERVICE", "AVAILABLE"):
+		_, reason, _ := strings.Cut(text, "False (")
+		item.Status, _, _ = strings.Cut(reason, ")")
+		item.Kind, item.Namespace, item.Service, item.Ready = "APIService", "", row.get("SERVICE"), row.get("AVAILABLE") == "True"
 	case t.has("READY", "SECRET"):
 		item.Kind = "Certificate"
 	}
@@ -144,10 +149,10 @@ func (s *section) list(item evidence.Listed) {
 	if item.Kind == "ClusterIssuer" {
 		item.Kind, item.Namespace = "Issuer", ""
 	}
-	if !slices.Contains([]string{"Node", "NodeMetrics", "Pod", kindCSR, "Certificate", "Issuer"}, item.Kind) {
+	if !slices.Contains([]string{"Node", "NodeMetrics", "Pod", kindCSR, "Certificate", "Issuer", "APIService"}, item.Kind) {
 		return
 	}
-	for _, text := range []*string{&item.Namespace, &item.Name, &item.Status, &item.Signer, &item.Requestor, &item.IP, &item.Node} {
+	for _, text := range []*string{&item.Namespace, &item.Name, &item.Status, &item.Signer, &item.Requestor, &item.IP, &item.Node, &item.Service} {
 		*text = excerpt(*text)
 	}
 	key := listedKey{item.Kind, item.Namespace, item.Name}

@@ -33,7 +33,7 @@ var wordings = []wording{
 	{evidence.FailNameMismatch, says("is not allowed to modify node", "only its own Node object", "with the same name as the requesting node", "cannot modify node"), nil},
 	{evidence.FailNameTooLong, says("must be no more than 63", "must be no more than 253"), nodeObject},
 	{evidence.FailNameInvalid, says("RFC 1123 subdomain", "DNS-1123 subdomain"), nodeObject},
-	{evidence.FailNoInstance, says("instance not found", "failed to find object", "no matching server found", "server not found", "No VM found", "InstanceNotFound"), cloudLookup},
+	{evidence.FailNoInstance, says("instance not found", "failed to find object", "Failed to find object", "no matching server found", "server not found", "No VM found", "InstanceNotFound"), cloudLookup},
 
 	{evidence.FailPin, says("are pinned", "token CA hash does not match", "not pinned"), says("public key", "CA hash")},
 	{evidence.FailNoSignature, says("a JWS signature"), says("could not find", "does not yet contain")},
@@ -95,9 +95,9 @@ var (
 		": Method Not Allowed", ": Not Found", ": Internal Server Error", ": Bad Request", ": Tunnel Connection Failed", ": URLBlocked", ": Access Denied")
 )
 
-// Fragments returns strings of which every text that [Read] or [Succeeded] knows holds at least one.
+// Fragments returns strings of which every text that [Read], [ReadCurl] or [Succeeded] knows holds at least one.
 func Fragments() []string {
-	all := slices.Concat(probeMarks, proxyAnswers)
+	all := slices.Concat(probeMarks, proxyAnswers, says(curlMark+"6", curlMark+"5", curlMark+"3", curlMark+"2", curlMark+"7"))
 	for _, w := range wordings {
 		all = append(all, w.any...)
 	}

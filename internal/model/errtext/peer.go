@@ -78,7 +78,7 @@ func byCaller(s *evidence.Symptom, text string) evidence.Peer {
 	case strings.Contains(text, "Unable to authenticate the request"):
 		s.Inbound, s.URL, s.Address = true, "", ""
 		return evidence.PeerAPIServer
-	case strings.Contains(text, "TLS handshake error from "):
+	case strings.Contains(text, "TLS handshake error from ") && !quotesServerLog(text):
 		s.Inbound, s.URL, s.Address = true, "", ""
 		return ""
 	case holdsAny(text, says("calling webhook", "calling admission webhook", "conversion webhook", "failed to call webhook")):
@@ -89,6 +89,12 @@ func byCaller(s *evidence.Symptom, text string) evidence.Peer {
 		return evidence.PeerRegistry
 	}
 	return ""
+}
+
+// quotesServerLog reports whether a client's error is followed by a line of its server's log, as RKE's are.
+func quotesServerLog(text string) bool {
+	before, _, _ := strings.Cut(text, "TLS handshake error from ")
+	return strings.Contains(before, "https://")
 }
 
 func byAddress(address, path string) evidence.Peer {
@@ -122,7 +128,7 @@ func byWording(text string) evidence.Peer {
 		return evidence.PeerKubelet
 	case holdsAny(text, says("Unable to connect to the server", "connection to the server ", "Kubernetes cluster unreachable", "server API group list",
 		"register node", "certificate signing request", "identity of the API Server", "failed to get CA certs", "CA cert validation failed", "WARNING HTTPProxy]",
-		"Failed to connect to proxy", "Remotedialer proxy error", "logged in to the server", "resource lock", "ensure lease", "node lease", "CSINode", "node status", "kubernetes.default", `authority certificate "kubernetes"`, "valid for 10.96.0.1", "valid for 10.43.0.1")):
+		"Failed to connect to proxy", "Remotedialer proxy error", "logged in to the server", "resource lock", "ensure lease", "node lease", "CSINode", "node status", "kubernetes.default", `authority certificate "kubernetes"`, `authority certificate "kube-ca"`, `authority certificate "k3s-server-ca`, `authority certificate "rke2-server-ca`, `authority certificate "minikubeCA"`, "valid for 10.96.0.1", "valid for 10.43.0.1")):
 		return evidence.PeerAPIServer
 	case holdsAny(text, says(":2379", ":2380", "etcd-endpoints://", "health check for peer", "etcd cluster", "prober detected unhealthy", "rafthttp", "etcd-ca")), strings.HasPrefix(text, "}. Err: connection error"):
 		return evidence.PeerEtcd

@@ -22,6 +22,8 @@ var successes = []struct {
 	{evidence.StepCSRIssued, says("Certificate rotation detected"), "", nil},
 	{evidence.StepCSRApproved, says("CSR csr-", "certificates.k8s.io/", "CSR approved"), " approved", nil},
 	{evidence.StepServing, says("Found existing serving cert for"), "", says("serving cert for ")},
+	// A kubelet sets a deadline only for a certificate that it has.
+	{evidence.StepServing, says("rotation deadline"), "kubelet-serving", nil},
 	{evidence.StepCertificate, says(`"False" -> "True"`), "Certificate", says("change for Certificate ", "change for CertificateRequest ")},
 	{evidence.StepCertificate, says("certificate issued", "has been successfully issued", "Certificate issued successfully", "Certificate fetched from issuer successfully", "Order completed successfully"), "", nil},
 	{evidence.StepIssuerReady, says("igning CA verified"), "", nil},

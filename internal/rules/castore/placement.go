@@ -93,6 +93,7 @@ func (pl placement) severity() check.Severity {
 // finding fills in what both rules say alike.
 func (pl placement) finding(at string) check.Finding {
 	f := check.Finding{Subject: container.Subject(pl.Pod), Symptom: untrusted}
+	f.About = []check.Thing{check.Thing(container.WorkloadOf(pl.Pod)), {Namespace: pl.Pod.Namespace, Name: pl.Pod.Name}}
 	if pl.Pod.Host != nil {
 		f.Subject = pl.Pod.Name + " on " + pl.Host.Name()
 	}

@@ -61,7 +61,7 @@ var secretsByName = evidence.Derive(func(ev *evidence.Evidence) map[string]*evid
 func (ca caIssuer) noSecret(p *check.Pass, proof evidence.Fact) check.Finding {
 	name := ca.CASecret.Text
 	f := check.Finding{
-		Subject: issuerName(ca.Issuer), Title: "cannot find the Secret of its CA",
+		Subject: issuerName(ca.Issuer), Title: "cannot find the Secret of its CA", About: aboutIssuer(ca.Issuer),
 		Symptom:  fmt.Sprintf("Error getting keypair for CA issuer: secrets %q not found", name),
 		Message:  fmt.Sprintf("It signs with Secret %s, which must be in its own namespace.", name),
 		Evidence: []evidence.Fact{ca.CASecret.Says("signs with Secret %s", name), proof},

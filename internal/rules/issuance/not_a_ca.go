@@ -19,6 +19,7 @@ var notACA = &check.Rule{
 		for _, ca := range caIssuers(p.Evidence) {
 			if f, ok := ca.holdsLeaf(p); ok {
 				f.Subject, f.Title = issuerName(ca.Issuer), "cannot sign with a certificate that is no CA"
+				f.About = aboutIssuer(ca.Issuer)
 				f.Symptom = "Error getting keypair for CA issuer: certificate is not a CA"
 				f.Evidence = append([]evidence.Fact{ca.CASecret.Says("signs with Secret %s", ca.CASecret)}, f.Evidence...)
 				p.Error(f)

@@ -28,6 +28,7 @@ var rateLimited = &check.Rule{
 			if ok && p.Certificates.Get(above.namespace, above.name) == nil && !overtaken(p.Evidence, attempt) {
 				f := limited(complaint)
 				f.Subject, f.Title, f.Cause = attempt.Kind+" "+attempt.ID(), "cannot be issued: "+f.Title, above.namespace+"/"+above.name
+				f.About = []check.Thing{{Namespace: above.namespace, Name: above.name}}
 				p.Error(f)
 			}
 		}

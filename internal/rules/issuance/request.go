@@ -119,6 +119,10 @@ func (r request) ready(p *check.Pass) bool {
 // report gives an error, or a warning where only the next renewal is at stake.
 func (r request) report(p *check.Pass, f check.Finding) {
 	f.Subject, f.Title = "Certificate "+r.ID(), "cannot be issued: "+f.Title
+	f.About = []check.Thing{{Namespace: r.Namespace, Name: r.Name}}
+	if r.issuer != nil {
+		f.About = append(f.About, aboutIssuer(r.issuer)...)
+	}
 	if !r.ready(p) {
 		p.Error(f)
 		return
@@ -137,6 +141,10 @@ func (r request) names() []evidence.Value {
 		names = append(names, r.CommonName)
 	}
 	return slices.DeleteFunc(names, func(name evidence.Value) bool { return !name.Usable() })
+}
+
+func aboutIssuer(issuer *evidence.Issuer) []check.Thing {
+	return []check.Thing{{Namespace: issuer.Namespace, Name: issuer.Name}}
 }
 
 func issuerName(issuer *evidence.Issuer) string { return issuer.Kind + " " + issuer.ID() }

@@ -80,6 +80,7 @@ func (t target) emptyHolder(p *check.Pass) (serving.Holder, bool) {
 func (t target) noCertificate(p *check.Pass, h serving.Holder) check.Finding {
 	f := t.finding("cannot pass HTTPS probes: no certificate to offer")
 	f.Cause, f.Symptom = h.String(), unrecognizedName
+	f.About = append(append(f.About, t.services(p.Evidence)...), check.Thing{Namespace: h.Namespace, Name: h.Name})
 	var at evidence.Source
 	state := "is empty"
 	switch {
@@ -101,6 +102,17 @@ func (t target) noCertificate(p *check.Pass, h serving.Holder) check.Finding {
 		f.Fix.Summary = fmt.Sprintf("The server fills %s itself once it runs and leads. Find out what keeps it from that.", h)
 	}
 	return f
+}
+
+// services names the Services through which the pod can be called as a webhook.
+func (t target) services(ev *evidence.Evidence) []check.Thing {
+	var things []check.Thing
+	for _, service := range ev.Services.All() {
+		if service.Namespace == t.pod.Namespace && len(service.Selector) > 0 && service.Selector.Selects(t.pod.Labels) {
+			things = append(things, check.Thing{Namespace: service.Namespace, Name: service.Name})
+		}
+	}
+	return things
 }
 
 // falseLeads rules out what people try first.

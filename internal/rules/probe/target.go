@@ -174,8 +174,10 @@ func (t target) whose() string {
 
 // finding fills in what all rules say alike. One cause covers a container's probes in all its pods.
 func (t target) finding(title string) check.Finding {
+	workload := container.WorkloadOf(t.pod)
 	return check.Finding{
-		Subject: container.Subject(t.pod), Title: title, Node: t.pod.NodeName, Cause: container.WorkloadOf(t.pod).String() + " " + t.c.Name,
+		Subject: container.Subject(t.pod), Title: title, Node: t.pod.NodeName, Cause: workload.String() + " " + t.c.Name,
+		About: []check.Thing{check.Thing(workload), {Namespace: t.pod.Namespace, Name: t.pod.Name}},
 	}
 }
 

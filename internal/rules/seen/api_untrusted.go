@@ -26,7 +26,7 @@ var apiUntrusted = &reading{
 	finding: func(p *check.Pass, o *evidence.Observation) check.Finding {
 		return check.Finding{
 			Title: "cannot trust the API server",
-			Message: "What answers" + at(o) + " presents a certificate that the client's CA does not vouch for. The log cannot show which: " +
+			Message: "The server" + at(o) + " presents a certificate that the client's CA does not vouch for. The error fits three causes: " +
 				"a named certificate from another CA, a load balancer or proxy that ends TLS, or a kubeconfig from an earlier cluster.",
 			Evidence: openssl(p),
 			Fix: check.Fix{

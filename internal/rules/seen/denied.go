@@ -3,6 +3,7 @@ package seen
 import (
 	"cmp"
 	_ "embed"
+	"strings"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
@@ -20,13 +21,13 @@ var denied = &reading{
 	},
 	matches: is(evidence.FailCSRDenied),
 	echoes:  func(_ *check.Pass, o *evidence.Observation) bool { return lacksServingCert(o) },
-	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
+	finding: func(p *check.Pass, o *evidence.Observation) check.Finding {
 		message := "An approver has denied the kubelet's request, and will deny the next one for the same reason."
 		if o.Found != "" {
-			message += " It says: " + o.Found
+			message += " It says: " + strings.TrimSuffix(o.Found, ".") + "."
 		}
 		return check.Finding{
-			Subject: cmp.Or(o.Node, o.Object.Name, "a node"),
+			Subject: cmp.Or(o.Node, sceneOf(p).requests.nodeBehind(o.Object.Name), o.Object.Name, "a node"),
 			Title:   "cannot get a certificate past the approver's policy",
 			Message: message,
 			Fix: check.Fix{

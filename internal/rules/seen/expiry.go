@@ -70,6 +70,8 @@ func verdict(p *check.Pass, o *evidence.Observation) string {
 		return fmt.Sprintf("The certificate is for %s, and not for %s.", words.List(strings.Split(o.Found, ", ")), o.Wanted)
 	case o.Failure == evidence.FailWrongName && strings.Contains(o.Text, "IP SANs"):
 		return "The certificate lists no IP address at all, so it cannot match " + o.Wanted + "."
+	case o.Failure == evidence.FailWrongName && o.Program == evidence.ProgramCurl:
+		return "The certificate does not list " + o.Wanted + "."
 	case o.Failure == evidence.FailWrongName:
 		return "The certificate has no subject alternative names, and clients ignore its common name."
 	case o.Failure == evidence.FailOtherCA:

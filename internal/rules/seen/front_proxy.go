@@ -28,7 +28,7 @@ var frontProxy = &reading{
 		f := check.Finding{
 			Subject: "the API server",
 			Title:   "cannot pass requests on to an aggregated API",
-			Message: fmt.Sprintf("Its front proxy certificate has the name %s, and aggregated servers such as metrics-server accept only %s.", o.Found, cmp.Or(o.Wanted, "other names")),
+			Message: fmt.Sprintf("The API server's front proxy certificate has the name %s, and aggregated servers such as metrics-server accept only %s.", o.Found, cmp.Or(o.Wanted, "other names")),
 			Fix:     check.Fix{Summary: "Reissue the `--proxy-client-cert-file` with an allowed name, or add `" + arg(o.Found, "NAME") + "` to `--requestheader-allowed-names`. Do not empty that list."},
 		}
 		if o.Failure != evidence.FailFrontProxy {

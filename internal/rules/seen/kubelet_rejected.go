@@ -25,9 +25,11 @@ var kubeletRejected = &reading{
 		verifier := who(o)
 		if o.Program == evidence.ProgramKubectl || o.Program == evidence.ProgramNode {
 			verifier = "The API server"
+		} else if o.Program == "" && o.Pod == "" {
+			verifier = "A client"
 		}
 		f := check.Finding{
-			Subject:  cmp.Or(sceneOf(p).nodeOf(o), host, "a kubelet"),
+			Subject:  cmp.Or(sceneOf(p).nodeOf(o), host, o.Wanted, "a kubelet"),
 			Cause:    "self-signed",
 			Title:    "cannot be verified for logs, exec or metrics",
 			Message:  verifier + " rejects the kubelet" + at(o) + ". " + verdict(p, o),
@@ -54,7 +56,7 @@ var kubeletRejected = &reading{
 				Steps:   []string{"`kubectl get nodes -o wide` shows the address that is dialled. A self-signed kubelet also needs `serverTLSBootstrap: true` and an approver."},
 			}
 		default:
-			f.Message += " That is what the certificate looks like which a kubelet makes for itself."
+			f.Message += " Most likely it is the one that a kubelet signs for itself."
 		}
 		return f
 	},

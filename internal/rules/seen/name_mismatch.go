@@ -35,6 +35,9 @@ var nameMismatch = &reading{
 				Steps:   []string{"On the node, `nodetrust check --host` shows where the name comes from, and `nodetrust fix` can set it."},
 			},
 		}
+		if o.Wanted != "" {
+			f.Aliases = []string{o.Wanted} // its requests come from that name
+		}
 		switch {
 		case strings.HasPrefix(o.Wanted, "i-") && !strings.HasPrefix(o.Found, "i-"):
 			f.Cause = "instance ID"

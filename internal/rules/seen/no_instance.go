@@ -21,11 +21,10 @@ var noInstance = &reading{
 	},
 	matches: is(evidence.FailNoInstance),
 	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
-		name := cmp.Or(o.Node, "a node")
 		return check.Finding{
-			Subject: name,
+			Subject: cmp.Or(o.Node, "a node"),
 			Title:   "cannot be found in the cloud",
-			Message: "The cloud controller looks " + name + " up by name, since it has no provider ID, and the cloud has no server of that name. " +
+			Message: "The cloud controller looks " + cmp.Or(o.Node, "the node") + " up by name, since it has no provider ID, and the cloud has no server of that name. " +
 				"The node keeps its uninitialized taint, or is deleted.",
 			Fix: check.Fix{
 				Summary: "Give the node its server's name, or set its provider ID with the kubelet's `--provider-id`.",

@@ -37,10 +37,14 @@ var notIssued = &reading{
 			}
 		}
 	},
-	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
+	finding: func(p *check.Pass, o *evidence.Observation) check.Finding {
 		f := check.Finding{Subject: "cert-manager", Cause: string(o.Failure) + o.Wanted, Title: "cannot get a certificate issued"}
 		if o.Object.Name != "" {
 			f.Subject = strings.TrimSpace(o.Object.Kind + " " + namespaced(o.Namespace, o.Object.Name))
+		}
+		// An issuer's fault also shows on the requests that wait for it, which do not name it.
+		if !is(evidence.FailNotCA, evidence.FailNoKeyPair)(p, o) || strings.HasSuffix(o.Object.Kind, "Issuer") {
+			f.About = lineage(o.Namespace, o.Object.Name)
 		}
 		f.Message, f.Fix.Summary = issuanceAdvice(o)
 		f.Fix.Steps = []string{"`kubectl get certificates,issuers,clusterissuers -A -o yaml | nodetrust check -` compares what is asked with what can be issued."}
@@ -60,7 +64,7 @@ func issuanceAdvice(o *evidence.Observation) (message, fix string) {
 		return "None of the issuer's solvers can prove one of the names. A wildcard needs dns01, and a solver with a selector serves only what that matches.",
 			"Add a dns01 solver for the wildcard, or widen a solver's selector to the name."
 	case evidence.FailRateLimited:
-		return "The ACME server has issued or refused too often for these names, and now makes you wait.",
+		return "The ACME server refuses new orders for now: these names have used up its limit on certificates or on failed attempts.",
 			"Wait until the time in the error. Keep the certificate's Secret across reinstalls, and try things against the staging server."
 	case evidence.FailIdentifier:
 		return "The ACME server will not issue for one of the names. A public CA issues only for public ones.",

@@ -4,7 +4,7 @@ import "nodetrust/internal/evidence"
 
 // indexObjects adds the requests and cert-manager's objects to the scene.
 func (s *scene) indexObjects() {
-	s.requests = listedRequests(s.Listed)
+	s.requests = listedRequests(s.Listed, s.Successes)
 	for _, csr := range s.CSRs.All() {
 		s.requests.add(&request{object: true, Listed: evidence.Listed{Source: csr.Source, Name: csr.Name, Ready: csr.Issued != nil,
 			Age: s.now.Sub(csr.Created), Signer: csr.Signer.Text, Requestor: csr.Username.Text}})
@@ -23,5 +23,5 @@ func appendLive(states []state, m *evidence.Meta, conditions evidence.Conditions
 	if len(conditions) == 0 {
 		return states // a manifest says nothing of how things stand
 	}
-	return append(states, state{m.Source, m.Namespace, m.Name, conditions.Is("Ready"), m.Created})
+	return append(states, state{Source: m.Source, namespace: m.Namespace, name: m.Name, ready: conditions.Is("Ready"), created: m.Created})
 }

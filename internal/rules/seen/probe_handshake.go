@@ -26,7 +26,7 @@ var probeHandshake = &reading{
 		return o.Inbound && o.Failure == evidence.FailNoCertificate
 	},
 	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
-		f := check.Finding{Cause: string(o.Failure), Title: "cannot pass the " + strings.ToLower(o.Probe) + " probe"}
+		f := check.Finding{Cause: string(o.Failure), Title: "cannot pass the " + strings.ToLower(o.Probe) + " probe", About: lineage(o.Namespace, o.Pod)}
 		if o.Pod == "" {
 			f.Subject = "a pod"
 		}
@@ -35,7 +35,10 @@ var probeHandshake = &reading{
 			f.Message = "The probe speaks HTTPS, and the port" + at(o) + " answers in plain HTTP."
 			f.Fix.Summary = "Set the probe's `scheme` to HTTP, or probe the port that serves TLS."
 		case evidence.FailWantsHTTPS, evidence.FailStatus400:
-			f.Message = "The probe speaks plain HTTP, and is answered as a port that serves TLS answers that."
+			f.Message = "The probe speaks plain HTTP, and the port" + at(o) + " answers with TLS."
+			if o.Failure == evidence.FailStatus400 {
+				f.Message = "The probe speaks plain HTTP and gets status 400, which is how a port that serves TLS answers plain HTTP."
+			}
 			f.Fix.Summary = "Set the probe's `scheme` to HTTPS. If the port does not serve TLS, the server's log says what it dislikes in the request."
 		case evidence.FailCertRequired, evidence.FailCertRefused:
 			f.Message = "The server" + at(o) + " wants a client certificate, and the kubelet's probes have none."

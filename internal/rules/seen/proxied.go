@@ -36,11 +36,11 @@ var proxied = &reading{
 	finding: func(p *check.Pass, o *evidence.Observation) check.Finding {
 		host, _ := errtext.SplitAddress(o.Address)
 		f := check.Finding{Cause: string(o.Peer), Title: "cannot reach " + string(o.Peer) + " past an HTTP proxy"}
-		entry, where := arg(host, "ADDRESS"), "of the caller: the shell that runs kubeadm or kubectl, or the kubelet's unit"
+		entry, where := arg(host, "ADDRESS"), "of the caller: the shell that runs the command, or the kubelet's unit"
 		if o.Peer == evidence.PeerWebhook {
 			entry = ".svc"
 		}
-		if o.Peer != evidence.PeerAPIServer {
+		if o.Peer != evidence.PeerAPIServer && o.Program != evidence.ProgramCurl {
 			where = "of the API server: in its static pod's manifest, or the .env file of k3s or RKE2"
 			if o.Program == evidence.ProgramKubectl {
 				f.Subject = "the API server"
@@ -120,6 +120,8 @@ func proxyOutcome(o *evidence.Observation) string {
 		return "A proxy that inspects TLS presents a certificate of its own, which the cluster's CA did not sign."
 	case o.Failure == evidence.FailUnreachable:
 		return "It gets no answer through the proxy."
+	case strings.Contains(o.Text, "proxyconnect") && !strings.Contains(o.Text, "dial tcp"):
+		return "The connection to the proxy fails."
 	case strings.Contains(o.Text, "proxyconnect"):
 		return "The proxy" + strings.TrimSuffix(" at "+o.Found, " at ") + " cannot be reached."
 	}

@@ -64,10 +64,13 @@ func (r *reading) run(p *check.Pass) {
 	for cause, group := range byCause {
 		symptoms[cause] = wordings(append(group, echoes...))
 	}
+	nameSubjects(findings, observed)
 	for i, o := range observed {
 		f := findings[i]
 		f.Seen, f.Node, f.Symptom = true, o.Node, symptoms[f.Cause]
-		f.Subject = cmp.Or(f.Subject, who(o))
+		if o.Node != "" && o.Host != "" && o.Program == evidence.ProgramNode {
+			f.Aliases = append(f.Aliases, o.Host)
+		}
 		f.Evidence = append([]evidence.Fact{cite(o)}, f.Evidence...)
 		for _, echo := range echoes[:min(2, len(echoes))] {
 			f.Evidence = append(f.Evidence, cite(echo))
@@ -80,6 +83,22 @@ func (r *reading) run(p *check.Pass) {
 	}
 	if r.also != nil {
 		r.also(p)
+	}
+}
+
+// nameSubjects gives each finding a subject. "A kubelet" beside a named one is most likely the same.
+func nameSubjects(findings []check.Finding, observed []*evidence.Observation) {
+	named := map[string]string{}
+	for i, o := range observed {
+		f := &findings[i]
+		if f.Subject = cmp.Or(f.Subject, who(o)); !strings.HasPrefix(f.Subject, "a ") {
+			named[f.Cause] = cmp.Or(named[f.Cause], f.Subject)
+		}
+	}
+	for i := range findings {
+		if f := &findings[i]; strings.HasPrefix(f.Subject, "a ") {
+			f.Subject = cmp.Or(named[f.Cause], f.Subject)
+		}
 	}
 }
 
@@ -130,8 +149,8 @@ func who(o *evidence.Observation) string {
 	switch {
 	case o.Pod != "":
 		return "Pod " + namespaced(o.Namespace, o.Pod)
-	case o.Program == evidence.ProgramKubectl:
-		return "kubectl"
+	case o.Program == evidence.ProgramKubectl, o.Program == evidence.ProgramCurl:
+		return string(o.Program)
 	case o.Program == evidence.ProgramNode:
 		return node(o)
 	case o.Program != "" && o.Host != "":

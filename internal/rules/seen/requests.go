@@ -35,16 +35,30 @@ const (
 	nodeUser = "system:node:"
 	// patience is how long a request may wait before that is a fault. Approvers take seconds.
 	patience = 2 * time.Minute
+	// signerPatience is shorter, since a signer has nothing to look up.
+	signerPatience = 30 * time.Second
 	// askAgain is how long a kubelet waits before it files another request.
 	askAgain = 16 * time.Minute
 )
 
-func listedRequests(listed []*evidence.Listed) requests {
+func listedRequests(listed []*evidence.Listed, successes []*evidence.Success) requests {
+	granted := map[string]*evidence.Success{}
+	for _, s := range successes {
+		if s.Step == evidence.StepCSRIssued || s.Step == evidence.StepCSRApproved && granted[s.Name] == nil {
+			granted[s.Name] = s
+		}
+	}
 	rs := requests{byName: map[string]*request{}, newest: map[asker]*request{}, issued: map[asker]*request{}}
 	for _, l := range listed {
-		if l.Kind == "CertificateSigningRequest" {
-			rs.add(&request{Listed: *l})
+		if l.Kind != "CertificateSigningRequest" {
+			continue
 		}
+		r := &request{Listed: *l}
+		// A request never goes back to Pending, so such a row is from before its approval.
+		if s := granted[l.Name]; s != nil && (l.Status == "Pending" || l.Status == "Approved" && s.Step == evidence.StepCSRIssued) {
+			r.Source, r.Ready = s.Source, true
+		}
+		rs.add(r)
 	}
 	return rs
 }
@@ -69,6 +83,14 @@ func (rs *requests) add(r *request) {
 	if old := rs.issued[key]; r.Ready && (old == nil || r.Age < old.Age) {
 		rs.issued[key] = r
 	}
+}
+
+// nodeBehind returns the node that filed a request, or "".
+func (rs *requests) nodeBehind(name string) string {
+	if r := rs.byName[name]; r != nil && strings.HasPrefix(r.Requestor, nodeUser) {
+		return r.Requestor[len(nodeUser):]
+	}
+	return ""
 }
 
 // abandoned reports whether the kubelet has since been granted another request.
@@ -99,10 +121,10 @@ func (rs *requests) stuck(seen []*evidence.Observation) []*evidence.Observation 
 			o.Failure, o.Found = evidence.FailCSRDenied, ""
 		case strings.Contains(r.Status, "Failed"):
 			o.Failure, o.Wanted = evidence.FailCSRUnsigned, "Failed"
-		case r.Age < patience && (!missed || !r.serving):
-			continue
-		case r.Status == "Approved":
+		case r.Status == "Approved" && r.Age >= signerPatience:
 			o.Failure = evidence.FailCSRUnsigned
+		case r.Status == "Approved", r.Age < patience && (!missed || !r.serving):
+			continue
 		case r.serving:
 			o.Failure = evidence.FailServingPending
 		default:

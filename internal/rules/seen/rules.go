@@ -38,7 +38,7 @@ var Rules = func() []*check.Rule {
 func Links(text string) []check.Link {
 	symptom, known := errtext.Read(strings.ReplaceAll(text, `\"`, `"`))
 	if !known {
-		return nil
+		return linksWithoutCause(text)
 	}
 	peers := []evidence.Peer{symptom.Peer}
 	if symptom.Peer == "" && !symptom.Inbound {
@@ -58,4 +58,16 @@ func Links(text string) []check.Link {
 		}
 	}
 	return links
+}
+
+// linksWithoutCause places the texts that name a link, but no failure: the start of an error whose
+// end was left out, or a row of `kubectl get csr`.
+func linksWithoutCause(text string) []check.Link {
+	switch lower := strings.ToLower(text); {
+	case strings.Contains(lower, "calling webhook"), strings.Contains(lower, "conversion webhook"):
+		return []check.Link{check.Webhook, check.Proxy}
+	case strings.Contains(lower, "csr") && (strings.Contains(lower, "pending") || strings.Contains(lower, "denied") || strings.HasSuffix(strings.TrimSpace(lower), "approved")):
+		return []check.Link{check.CSR}
+	}
+	return nil
 }

@@ -21,14 +21,15 @@ type scene struct {
 	nodeAt                map[string]string
 	certificates, issuers []state
 	requests              requests
+	apiServices           []*evidence.Listed
 }
 
 // state is whether an object is ready, from the object itself or from a table.
 type state struct {
 	evidence.Source
-	namespace, name string
-	ready           bool
-	created         time.Time // zero if unknown
+	namespace, name  string
+	ready, restarted bool
+	created          time.Time // zero if unknown
 }
 
 var scenes = evidence.Derive(func(*evidence.Evidence) *scene { return &scene{} })
@@ -47,7 +48,7 @@ func sceneOf(p *check.Pass) *scene {
 			s.errors = append(s.errors, o)
 		}
 	}
-	s.errors = slices.Concat(s.errors, s.requests.stuck(s.errors), expired(p, s.errors))
+	s.errors = slices.Concat(s.errors, s.requests.stuck(s.errors), s.withoutService(), expired(p, s.errors))
 	for _, o := range s.errors {
 		s.stands[o.Failure] = true
 	}
@@ -65,7 +66,7 @@ func stands(p *check.Pass, failures ...evidence.Failure) bool {
 func (s *scene) index() {
 	s.nodes, s.pods, s.metrics, s.nodeAt = map[string]state{}, map[string]state{}, map[string]state{}, map[string]string{}
 	for _, l := range s.Listed {
-		st := state{Source: l.Source, namespace: l.Namespace, name: l.Name, ready: l.Ready}
+		st := state{Source: l.Source, namespace: l.Namespace, name: l.Name, ready: l.Ready, restarted: l.Restarted}
 		if l.Age >= 0 {
 			st.created = s.now.Add(-l.Age)
 		}
@@ -78,12 +79,14 @@ func (s *scene) index() {
 			s.pods[l.Name] = st
 		case "Certificate":
 			s.certificates = append(s.certificates, st)
+		case "APIService":
+			s.apiServices = append(s.apiServices, l)
 		case "Issuer":
 			s.issuers = append(s.issuers, st)
 		}
 	}
 	for _, n := range s.Nodes.All() {
-		st := state{n.Source, "", n.Name, n.Conditions.Is("Ready"), n.Created}
+		st := state{Source: n.Source, name: n.Name, ready: n.Conditions.Is("Ready"), created: n.Created}
 		s.addNode(st, "")
 		for _, address := range n.Addresses {
 			s.nodeAt[address.Text] = n.Name
@@ -145,7 +148,8 @@ func (s *scene) over(o *evidence.Observation) bool {
 		n := s.Nodes.Get("", o.Node)
 		return n != nil && n.ProviderID.Text != "" && !slices.ContainsFunc(n.Taints, func(t evidence.Value) bool { return strings.HasSuffix(t.Text, "/uninitialized") })
 	case evidence.FailNodePassword:
-		return false // the Ready node of that name may be the other host
+		n := s.nodes[s.nodeOf(o)] // an older one may be the other host of that name
+		return n.ready && !o.Last.IsZero() && n.created.After(o.Last)
 	case evidence.FailNoServingCert, evidence.FailCSRDenied, evidence.FailCSRWaiting, evidence.FailNoMachine:
 		return s.granted(o)
 	case evidence.FailNoService:
@@ -162,8 +166,8 @@ func (s *scene) over(o *evidence.Observation) bool {
 		return s.granted(o)
 	case o.Peer == evidence.PeerKubelet:
 		return o.Program == evidence.ProgramMetrics && s.shows(s.metrics[s.nodeOf(o)], o)
-	case o.Peer == evidence.PeerWebhook && o.Event:
-		return o.Pod != "" && s.podReady(o)
+	case o.Peer == evidence.PeerWebhook:
+		return o.Event && o.Pod != "" && s.podReady(o) || s.available(o)
 	case o.Peer != "" && o.Peer != evidence.PeerAPIServer || o.Inbound:
 		return false
 	case o.Failure == evidence.FailRotation, o.Failure == evidence.FailMayNotRequest && strings.HasPrefix(o.Found, nodeUser):
@@ -187,7 +191,7 @@ func (s *scene) probePasses(o *evidence.Observation) bool {
 	}
 	// Between two restarts, a container whose liveness probe fails is ready.
 	const longestBackOff = 6 * time.Minute
-	return s.podReady(o) && (o.Probe != "Liveness" || o.Count < 3 || s.now.Sub(o.Last) > longestBackOff)
+	return s.podReady(o) && (o.Probe != "Liveness" || o.Count < 3 && !s.pods[o.Pod].restarted || s.now.Sub(o.Last) > longestBackOff)
 }
 
 func (s *scene) serviceExists(o *evidence.Observation) bool {

@@ -31,6 +31,7 @@ var webhookNoCertificate = &reading{
 	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
 		f := check.Finding{
 			Subject: webhook(o),
+			About:   aboutWebhook(o),
 			Cause:   o.Address,
 			Title:   "cannot be called without a certificate",
 			Message: "The webhook's server" + at(o) + " has no certificate to offer, so every handshake fails. The Secret that it reads is empty or missing.",

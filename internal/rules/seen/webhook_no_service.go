@@ -15,7 +15,7 @@ var webhookNoService = &reading{
 		Link:     check.Webhook,
 		Name:     "seen-no-service",
 		Page:     webhookNoServicePage,
-		Symptoms: []string{"conversion webhook for", "no service port"},
+		Symptoms: []string{"conversion webhook for", "no service port", "ServiceNotFound"},
 	},
 	matches: is(evidence.FailNoService),
 	finding: func(_ *check.Pass, o *evidence.Observation) check.Finding {
@@ -25,11 +25,12 @@ var webhookNoService = &reading{
 		}
 		return check.Finding{
 			Subject: webhook(o),
+			About:   aboutWebhook(o),
 			Cause:   o.Address,
 			Title:   "cannot be called through the Service that is named for it",
 			Message: "The API server is told to call a webhook" + at(o) + ", but " + lack + ". A chart's CRDs often name its default namespace, wherever it was installed.",
 			Fix: check.Fix{
-				Summary: "Correct `clientConfig.service` in the webhook's configuration, or under `spec.conversion.webhook` in the CRD.",
+				Summary: "Correct `clientConfig.service` in the webhook's configuration, `spec.service` in the APIService, or the service under `spec.conversion.webhook` in the CRD.",
 				Steps:   []string{"Find the Service: `kubectl get services -A --field-selector metadata.name=" + arg(o.Object.Name, "NAME") + "`."},
 			},
 		}

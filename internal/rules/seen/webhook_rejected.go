@@ -21,6 +21,7 @@ var webhookRejected = &reading{
 		Symptoms: []string{"certificate signed by unknown authority", "certificate has expired", "certificate is valid for", "legacy Common Name"},
 	},
 	matches: dialling(evidence.PeerWebhook, rejections...),
+	also:    unavailable,
 	// Pods dial each other's Services too, and then the API server is not involved.
 	doubtful: func(_ *check.Pass, o *evidence.Observation) bool {
 		return o.Dumped && o.Program != evidence.ProgramAPIServer && !strings.Contains(o.Text, "webhook")
@@ -28,6 +29,7 @@ var webhookRejected = &reading{
 	finding: func(p *check.Pass, o *evidence.Observation) check.Finding {
 		f := check.Finding{
 			Subject:  webhook(o),
+			About:    aboutWebhook(o),
 			Cause:    o.Address + string(o.Failure),
 			Title:    "cannot be verified by the API server",
 			Message:  "The server" + at(o) + " is rejected. " + verdict(p, o),

@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"nodetrust/internal/check"
@@ -105,8 +106,16 @@ func subject(callee *evidence.Callee) string {
 func finding(callee *evidence.Callee, title, message, symptom string) check.Finding {
 	return check.Finding{
 		Subject: subject(callee), Title: title, Cause: callee.Host(), Message: message + " " + consequence(callee), Symptom: symptom,
+		About:    []check.Thing{about(callee)},
 		Evidence: []evidence.Fact{callee.Service.Or(callee.URL.Source).Says("%s %s calls %s", callee.Of.Kind, callee.Of.Name, callee.Host())},
 	}
+}
+
+func about(callee *evidence.Callee) check.Thing {
+	if callee.URL.Text != "" {
+		return check.Thing{Name: strings.ToLower(callee.Host())}
+	}
+	return check.Thing{Namespace: callee.Namespace.Text, Name: callee.Service.Text}
 }
 
 func consequence(callee *evidence.Callee) string {

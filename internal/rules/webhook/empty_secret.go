@@ -26,6 +26,7 @@ var emptySecret = &check.Rule{
 				"remote error: tls: unrecognized name (the server logs tls: no certificates configured)")
 			f.Evidence = append(f.Evidence, h.Why, h.Secret.Says("%s is empty", h))
 			f.Fix = check.Fix{Summary: fmt.Sprintf("Find out why nothing fills %s.", h), Steps: serving.Refill(p.Evidence, h, c.Pod)}
+			f.About = append(f.About, check.Thing{Namespace: h.Namespace, Name: h.Name})
 			f.Effect = true // the pod's probes may show the same cause
 			p.Error(f)
 		}
