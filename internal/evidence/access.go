@@ -8,6 +8,10 @@ type Access struct {
 	ClusterRoleBindings Index[*ClusterRoleBinding]
 	// AWSAuth is EKS's aws-auth ConfigMap.
 	AWSAuth *AWSAuth
+	// AccessEntries is what `aws eks` printed of them. One that is only listed has just its ARN.
+	AccessEntries []RoleMapping
+	// InstanceRoles holds the ARNs of the roles that nodes are seen to have.
+	InstanceRoles []Value
 }
 
 // ClusterRole is an RBAC ClusterRole.
@@ -37,7 +41,7 @@ type AWSAuth struct {
 	Roles []RoleMapping
 }
 
-// RoleMapping is an entry of aws-auth's mapRoles.
+// RoleMapping is an entry of aws-auth's mapRoles, or an access entry.
 type RoleMapping struct {
 	ARN, Username Value
 	Groups        []string

@@ -30,4 +30,6 @@ type Machine struct {
 	Server    Value
 	Addresses []Address
 	Phase     string
+	// Bootstrap names its KubeadmConfig and the Secret with its user data.
+	Bootstrap []string
 }

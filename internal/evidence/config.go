@@ -26,6 +26,8 @@ type Kubeconfig struct {
 	KeyData  Source
 	Token    *Token
 	Exec     Value // the command of a credential plugin
+	// ExecRegion is that plugin's --region.
+	ExecRegion string
 }
 
 // CA returns the certificates that the client trusts; nil if they are not in the evidence.
@@ -90,7 +92,8 @@ type RancherConfig struct {
 type KubeadmConfig struct {
 	Source
 	Kind, APIVersion string
-	// In is the ConfigMap that holds it; nil for a file.
+	// In is the object that holds it: kubeadm's ConfigMap, or Cluster API's KubeadmConfig or
+	// Secret. It is nil for a file.
 	In *Meta
 
 	NodeName    Value
@@ -119,7 +122,7 @@ type Unit struct {
 	Settings []UnitSetting
 }
 
-// UnitSetting is an ExecStart=, Environment= or EnvironmentFile= line.
+// UnitSetting is an ExecStart=, Environment=, DefaultEnvironment= or EnvironmentFile= line.
 type UnitSetting struct {
 	Key string
 	// Words is the value split as systemd does. It is empty for a line that resets the key.

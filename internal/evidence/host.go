@@ -30,6 +30,8 @@ type File struct {
 	Hosts       []Value // the names in it, when it reads as /etc/hosts
 	Word        Value   // when it holds a single word that can be a hostname
 	Pods        []*Pod
+	// TokenCAHash is the CA that it pins, when it holds a token of k3s or RKE2.
+	TokenCAHash Value
 }
 
 // Source returns the place that stands for the whole file.

@@ -8,7 +8,7 @@ type OpenShift struct {
 	Infrastructures  Index[*Infrastructure]
 }
 
-// HostedCluster is HyperShift's HostedCluster.
+// HostedCluster is HyperShift's HostedCluster, or the HostedControlPlane that is made of it.
 type HostedCluster struct {
 	Meta
 	Release Value // the image

@@ -17,6 +17,10 @@ func readConfig(text []byte, file *evidence.File, line int) (usable, done bool, 
 	if pki.HasPEM(text) {
 		return readPEM(text, at)
 	}
+	if hash := pki.TokenCAHash(string(text[:min(len(text), 80)])); hash != "" {
+		file.TokenCAHash = evidence.Value{Text: hash, Source: at}
+		return false, true, nil
+	}
 	if file.Unit == nil {
 		if file.Unit = systemd.Unit(string(text), at); file.Unit != nil {
 			return true, true, nil

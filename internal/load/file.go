@@ -95,6 +95,12 @@ func (l *loader) readSection(section input.Section, file *evidence.File, named b
 		return false, err
 	}
 	if len(head) <= smallFile && section.Pod == "" {
+		if bytes.HasPrefix(head, []byte("#!")) {
+			joins := objects.JoinsInScript(evidence.Value{Text: string(head), Source: holder.Source()})
+			if l.ev.Kubeadm = append(l.ev.Kubeadm, joins...); len(joins) > 0 {
+				return true, nil
+			}
+		}
 		var done bool
 		usable, done, err = readConfig(head, holder, section.Line)
 		if err != nil || done && section.Command == "" {

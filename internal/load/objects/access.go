@@ -1,6 +1,11 @@
 package objects
 
-import "nodetrust/internal/evidence"
+import (
+	"path"
+	"strings"
+
+	"nodetrust/internal/evidence"
+)
 
 func accessKinds() []kind {
 	const rbac = "rbac.authorization.k8s.io"
@@ -50,4 +55,28 @@ func decodeAWSAuth(n node, meta evidence.Meta) *evidence.AWSAuth {
 		})...)
 	}
 	return auth
+}
+
+func isAWSOutput(n node) bool {
+	return n.Get("accessEntries") != nil || n.Get("accessEntry") != nil || n.Get("nodegroup", "nodeRole") != nil ||
+		n.Get("Arn") != nil && n.Get("UserId") != nil
+}
+
+// decodeAWSOutput reads what the AWS command line says of access entries and of a node's role.
+func decodeAWSOutput(n node) func(*Store) {
+	entries := each(n.get("accessEntries"), func(arn node) evidence.RoleMapping { return evidence.RoleMapping{ARN: arn.value()} })
+	if entry := n.get("accessEntry"); entry.Node != nil {
+		entries = append(entries, evidence.RoleMapping{ARN: entry.value("principalArn"), Username: entry.value("username"), Groups: entry.Get("kubernetesGroups").Strs()})
+	}
+	role := n.value("nodegroup", "nodeRole")
+	// An instance's session is named after it; a person's is not.
+	if caller := n.value("Arn"); strings.Contains(caller.Text, ":assumed-role/") && strings.HasPrefix(path.Base(caller.Text), "i-") {
+		role = evidence.Value{Text: strings.NewReplacer(":sts:", ":iam:", ":assumed-role", ":role").Replace(path.Dir(caller.Text)), Source: caller.Source}
+	}
+	return func(s *Store) {
+		s.ev.AccessEntries = append(s.ev.AccessEntries, entries...)
+		if role.Usable() {
+			s.ev.InstanceRoles = append(s.ev.InstanceRoles, role)
+		}
+	}
 }

@@ -42,6 +42,7 @@ func decodeMachine(n node, meta evidence.Meta, group string) *evidence.Machine {
 		Node:       cmp.Or(n.value("status", "nodeRef", "name"), n.value("status", "nodeName")),
 		ProviderID: cmp.Or(n.value("spec", "providerID"), n.value("status", "providerID")),
 		Server:     n.value("spec", "infrastructureRef", "name"),
+		Bootstrap:  []string{n.str("spec", "bootstrap", "configRef", "name"), n.str("spec", "bootstrap", "dataSecretName")},
 	}
 	if group == "machine.openshift.io" {
 		machine.Server = n.value("metadata", "name")

@@ -2,6 +2,7 @@ package objects
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func configKinds() []kind {
 			return func(s *Store) { s.ev.Kubeadm = append(s.ev.Kubeadm, config) }
 		}})
 	}
-	return all
+	return append(all, kind{group: "bootstrap.cluster.x-k8s.io", name: "KubeadmConfig", decode: decodeBootstrapConfig})
 }
 
 // decodePlainConfig reads the files that are no Kubernetes objects; it returns nil for any other.
@@ -38,6 +39,14 @@ func decodePlainConfig(n node, kind string) func(*Store) {
 			n.file.Kubeconfig = config
 			s.ev.Kubeconfigs = append(s.ev.Kubeconfigs, config)
 		}
+	case kind == "" && isCloudConfig(n):
+		joins := joinsInCloudConfig(n)
+		return func(s *Store) { s.ev.Kubeadm = append(s.ev.Kubeadm, joins...) }
+	case kind == "" && isAWSOutput(n):
+		return decodeAWSOutput(n)
+	case (kind == "" || path.Base(n.file.Path) == "dynamic-cert.json") && n.Get("metadata", "annotations", "listener.cattle.io/fingerprint") != nil:
+		certs := pki.Field(n.str("data", "tls.crt"), n.get("data", "tls.crt").source())
+		return func(*Store) { n.file.Certs = certs }
 	case kind == "" && isRancherConfig(n):
 		config := decodeRancherConfig(n)
 		return func(*Store) { n.file.Rancher = config }

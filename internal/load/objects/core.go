@@ -13,7 +13,7 @@ func coreKinds() []kind {
 	return []kind{
 		clusterScoped(indexed("", "Node", func(ev *evidence.Evidence) *evidence.Index[*evidence.Node] { return &ev.Nodes }, decodeNode)),
 		indexed("", "Service", func(ev *evidence.Evidence) *evidence.Index[*evidence.Service] { return &ev.Services }, decodeService),
-		indexed("", "Secret", func(ev *evidence.Evidence) *evidence.Index[*evidence.Secret] { return &ev.Secrets }, decodeSecret),
+		secretKind(),
 		indexed("", "Endpoints", endpoints, decodeEndpoints),
 		indexed("discovery.k8s.io", "EndpointSlice", endpoints, decodeEndpoints),
 		{name: "ConfigMap", decode: decodeConfigMap, markWhole: func(ev *evidence.Evidence, namespace string, at evidence.Source) {

@@ -10,6 +10,18 @@ import (
 	"nodetrust/internal/load/pki"
 )
 
+func secretKind() kind {
+	k := indexed("", "Secret", func(ev *evidence.Evidence) *evidence.Index[*evidence.Secret] { return &ev.Secrets }, decodeSecret)
+	k.decode = func(n node, meta evidence.Meta) func(*Store) {
+		secret, joins := decodeSecret(n, meta), decodeBootstrapData(n, meta)
+		return func(s *Store) {
+			s.ev.Secrets.Add(secret)
+			s.ev.Kubeadm = append(s.ev.Kubeadm, joins...)
+		}
+	}
+	return k
+}
+
 func decodeSecret(n node, meta evidence.Meta) *evidence.Secret {
 	secret := &evidence.Secret{Meta: meta, Type: n.str("type")}
 	for key, value := range n.Get("data").Fields() {

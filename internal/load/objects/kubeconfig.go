@@ -30,6 +30,7 @@ func decodeKubeconfig(n node) *evidence.Kubeconfig {
 		User: user.source(), CertFile: user.value("client-certificate"), CertData: bundle(user, "client-certificate-data"),
 		KeyFile: user.value("client-key"), KeyData: user.get("client-key-data").source(),
 		Token: pki.Token(user.str("token"), user.get("token").source()), Exec: user.value("exec", "command"),
+		ExecRegion: evidence.ParseFlags(user.values("exec", "args")).Get("region").Text,
 	}
 }
 

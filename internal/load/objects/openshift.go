@@ -11,6 +11,8 @@ func openShiftKinds() []kind {
 	return []kind{
 		indexed("hypershift.openshift.io", "HostedCluster",
 			func(ev *evidence.Evidence) *evidence.Index[*evidence.HostedCluster] { return &ev.HostedClusters }, decodeHostedCluster),
+		indexed("hypershift.openshift.io", "HostedControlPlane",
+			func(ev *evidence.Evidence) *evidence.Index[*evidence.HostedCluster] { return &ev.HostedClusters }, decodeHostedCluster),
 		indexed("config.openshift.io", "APIServer",
 			func(ev *evidence.Evidence) *evidence.Index[*evidence.APIServerConfig] { return &ev.APIServerConfigs },
 			func(n node, meta evidence.Meta) *evidence.APIServerConfig {
@@ -28,9 +30,12 @@ func decodeHostedCluster(n node, meta evidence.Meta) *evidence.HostedCluster {
 	spec := n.get("spec")
 	cluster := &evidence.HostedCluster{
 		Meta:    meta,
-		Release: cmp.Or(spec.value("controlPlaneRelease", "image"), spec.value("release", "image")),
+		Release: cmp.Or(spec.value("controlPlaneRelease", "image"), spec.value("release", "image"), spec.value("controlPlaneReleaseImage"), spec.value("releaseImage")),
 		Version: n.value("status", "version", "desired", "version"), Endpoint: n.value("status", "controlPlaneEndpoint", "host"),
 		DNSName: spec.value("kubeAPIServerDNSName"), NamedCerts: namedCertificates(spec.get("configuration", "apiServer")),
+	}
+	for past := range n.Get("status", "version", "history").Items() { // the newest is first
+		cluster.Version = cmp.Or(cluster.Version, n.with(past).value("version"))
 	}
 	for _, platform := range spec.Get("platform").Fields() {
 		access := platform.Get("endpointAccess").Str()

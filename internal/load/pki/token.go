@@ -30,8 +30,8 @@ func tokenPart(text string, length int) bool {
 	return len(text) == length && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
 }
 
-// tokenCAHash returns the CA hash that a long k3s or RKE2 token pins, "K10<hash>::user:password".
-func tokenCAHash(token string) string {
+// TokenCAHash returns the CA hash that a long k3s or RKE2 token pins, "K10<hash>::user:password".
+func TokenCAHash(token string) string {
 	rest, long := strings.CutPrefix(token, "K10")
 	hash, _, found := strings.Cut(rest, "::")
 	if !long || !found || len(hash) != 2*sha256.Size || strings.Trim(hash, "0123456789abcdef") != "" {
@@ -51,7 +51,7 @@ func Withhold(name, value string) string {
 	if !secret || strings.HasSuffix(name, "-secret") { // --tls-secret names a Secret
 		return value
 	}
-	if hash := tokenCAHash(value); hash != "" {
+	if hash := TokenCAHash(value); hash != "" {
 		return "K10" + hash + "::REDACTED"
 	}
 	return "REDACTED"

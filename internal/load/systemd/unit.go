@@ -10,9 +10,9 @@ import (
 )
 
 // Unit returns the settings of a unit that decide how its program starts, or nil if text has no
-// [Service] section. Its first line is at.Line.
+// [Service] section, or the [Manager] section of systemd's own configuration. Its first line is at.Line.
 func Unit(text string, at evidence.Source) *evidence.Unit {
-	if !strings.Contains(text, "[Service]") {
+	if !strings.Contains(text, "[Service]") && !strings.Contains(text, "[Manager]") {
 		return nil
 	}
 	var unit *evidence.Unit
@@ -20,14 +20,14 @@ func Unit(text string, at evidence.Source) *evidence.Unit {
 	for _, lines := range logicalLines(text, at) {
 		first := strings.TrimSpace(lines[0].Text)
 		if strings.HasPrefix(first, "[") {
-			if inService = first == "[Service]"; inService && unit == nil {
+			if inService = first == "[Service]" || first == "[Manager]"; inService && unit == nil {
 				unit = &evidence.Unit{}
 			}
 			continue
 		}
 		key, value, _ := strings.Cut(first, "=")
 		key = strings.TrimSpace(key)
-		if inService && (key == "ExecStart" || key == "Environment" || key == "EnvironmentFile") {
+		if inService && (key == "ExecStart" || key == "Environment" || key == "DefaultEnvironment" || key == "EnvironmentFile") {
 			lines[0].Text = value
 			unit.Settings = append(unit.Settings, evidence.UnitSetting{Key: key, Words: withhold(evidence.SplitWords(lines...))})
 		}

@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"cmp"
+	"net"
 	"net/netip"
 	"net/url"
 	"path"
@@ -42,7 +43,7 @@ func (d Dial) Node() string {
 }
 
 // Dials returns the clients in the evidence. Kubeconfigs inside Secrets and ConfigMaps are not
-// among them: most are for other clusters.
+// among them, but for a hosted server's: most are for other clusters.
 func Dials(ev *evidence.Evidence, now time.Time) []Dial {
 	var dials []Dial
 	taken := map[*evidence.Kubeconfig]bool{nil: true}
@@ -61,15 +62,11 @@ func Dials(ev *evidence.Evidence, now time.Time) []Dial {
 		add(Dial{Client: k.Subject(), Kubelet: k, Config: k.Kubeconfig})
 		add(Dial{Client: k.Subject(), Kubelet: k, Config: k.Bootstrap, Spare: true})
 		if server := k.Rancher.Get("server"); server.Known() {
-			config := &evidence.Kubeconfig{Source: server.Source, Server: server}
-			add(Dial{Client: k.Subject(), Kubelet: k, Config: config, Joins: true})
+			add(joinAt(server, k.Subject(), k))
 		}
 	}
-	for _, join := range ev.Kubeadm {
-		if join.JoinEndpoint.Known() {
-			config := &evidence.Kubeconfig{Source: join.Source, Server: join.JoinEndpoint}
-			add(Dial{Client: "kubeadm join", Config: config, Joins: true})
-		}
+	for _, d := range plannedDials(ev) {
+		add(d)
 	}
 	for _, config := range ev.Kubeconfigs {
 		file := config.File
@@ -85,6 +82,38 @@ func Dials(ev *evidence.Evidence, now time.Time) []Dial {
 		add(Dial{Client: client, Config: config})
 	}
 	return dials
+}
+
+// plannedDials returns what nodes that are not in the evidence are told to dial.
+func plannedDials(ev *evidence.Evidence) []Dial {
+	var dials []Dial
+	for _, join := range kubelet.Joins(ev) {
+		if join.JoinEndpoint.Known() && join.In == nil {
+			dials = append(dials, joinAt(join.JoinEndpoint, "kubeadm join", nil))
+		}
+	}
+	if config := ClusterConfiguration(ev); config != nil && config.Endpoint.Known() && len(Own(ev)) > 0 {
+		dials = append(dials, joinAt(config.Endpoint, "A new node", nil))
+	}
+	for _, file := range ev.Files {
+		if file.Rancher != nil && file.Host.Loose && file.Rancher.Settings.Get("server").Known() && !file.IsBackup() {
+			dials = append(dials, joinAt(file.Rancher.Settings.Get("server"), "The agent with "+file.Path, nil))
+		}
+	}
+	// Where a HostedCluster describes the server, that is judged instead.
+	for _, s := range All(ev) {
+		if !s.Hosted || s.Program == nil || describes(ev, s.Program.Pod.Namespace) {
+			continue
+		}
+		if secret := ev.Secrets.Get(s.Program.Pod.Namespace, "bootstrap-kubeconfig"); secret != nil && secret.Data.Get("kubeconfig") != nil {
+			dials = append(dials, Dial{Client: "A new node of " + secret.Namespace, Config: secret.Data.Get("kubeconfig").Kubeconfig})
+		}
+	}
+	return dials
+}
+
+func joinAt(address evidence.Value, client string, k *kubelet.Kubelet) Dial {
+	return Dial{Client: client, Kubelet: k, Config: &evidence.Kubeconfig{Source: address.Source, Server: address}, Joins: true}
 }
 
 // Resolve fills in URL and Name from Config. It returns nothing for a server that is no HTTPS URL,
@@ -116,6 +145,9 @@ func (d Dial) Reaches(ev *evidence.Evidence) []*Server {
 	only := func(keep func(*Server) bool) []*Server {
 		return slices.DeleteFunc(slices.Clone(servers), func(s *Server) bool { return !keep(s) })
 	}
+	if in := d.Config.In; in != nil {
+		return slices.DeleteFunc(slices.Clone(All(ev)), func(s *Server) bool { return s.Program == nil || s.Program.Pod.Namespace != in.Namespace })
+	}
 	if IsLoopback(host) {
 		// On other hosts that is a local load balancer, and on a laptop a tunnel to anywhere.
 		if own := only(func(s *Server) bool { return s.Host == from }); len(own) > 0 {
@@ -128,6 +160,10 @@ func (d Dial) Reaches(ev *evidence.Evidence) []*Server {
 	}
 	if hosted := hostedFor(ev, host); len(hosted) > 0 {
 		return hosted
+	}
+	// An IP in just one server's certificate is that server's own, unless it is known to have another.
+	if own := only(func(s *Server) bool { return s.Default.covers(host) }); len(own) == 1 && own[0].Address() == "" && net.ParseIP(host) != nil {
+		return own
 	}
 	if isAnotherControlPlane(ev, d, host) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 
 // ControlPlaneNamespace is where HyperShift runs a hosted cluster's control plane.
 func ControlPlaneNamespace(cluster *evidence.HostedCluster) string {
+	if cluster.Kind == "HostedControlPlane" {
+		return cluster.Namespace
+	}
 	return strings.ReplaceAll(cmp.Or(cluster.Namespace, "clusters")+"-"+cluster.Name, ".", "-")
 }
 
@@ -96,4 +100,22 @@ func fromHostedCluster(ev *evidence.Evidence, cluster *evidence.HostedCluster) *
 		s.Named = append(s.Named, cert)
 	}
 	return s
+}
+
+// hostedClusters leaves out a HostedControlPlane that only repeats its HostedCluster.
+var hostedClusters = evidence.Derive(func(ev *evidence.Evidence) []*evidence.HostedCluster {
+	described := map[string]bool{}
+	for _, cluster := range ev.HostedClusters.All() {
+		if cluster.Kind == "HostedCluster" {
+			described[ControlPlaneNamespace(cluster)] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ev.HostedClusters.All()), func(cluster *evidence.HostedCluster) bool {
+		return cluster.Kind != "HostedCluster" && described[cluster.Namespace]
+	})
+})
+
+// describes reports whether the evidence has the hosted cluster whose control plane runs in namespace.
+func describes(ev *evidence.Evidence, namespace string) bool {
+	return slices.ContainsFunc(hostedClusters(ev), func(cluster *evidence.HostedCluster) bool { return ControlPlaneNamespace(cluster) == namespace })
 }

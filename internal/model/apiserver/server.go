@@ -2,7 +2,6 @@
 package apiserver
 
 import (
-	"crypto/x509"
 	"path"
 	"slices"
 	"strings"
@@ -49,17 +48,13 @@ var All = evidence.Derive(func(ev *evidence.Evidence) []*Server {
 	}
 	for _, host := range ev.Hosts {
 		if !slices.ContainsFunc(servers, func(s *Server) bool { return s.Host == host }) {
-			servers = appendBare(servers, host, host.Open("/etc/kubernetes/pki/apiserver.crt"))
+			servers = append(servers, fromKubeadmFiles(ev, host)...)
 		}
 	}
 	if len(servers) == 0 {
-		for _, file := range ev.Files {
-			if file.Host.Loose && isServingCert(file.Certs.Leaf()) && !file.IsBackup() {
-				servers = appendBare(servers, ev.Loose, file)
-			}
-		}
+		servers = fromServingCerts(ev)
 	}
-	for _, cluster := range ev.HostedClusters.All() {
+	for _, cluster := range hostedClusters(ev) {
 		servers = append(servers, fromHostedCluster(ev, cluster))
 	}
 	return servers
@@ -83,6 +78,9 @@ func fromPod(program container.Program) *Server {
 // fromRancher returns the server that k3s runs inside itself.
 func fromRancher(k *kubelet.Kubelet) *Server {
 	s := &Server{Name: k.Host.Name(), Host: k.Host, Rancher: k, Env: k.Env}
+	if own := append(k.Rancher.List("advertise-address"), k.Rancher.List("node-ip")...); len(own) > 0 {
+		s.Flags = append(s.Flags, evidence.Flag{Name: "advertise-address", Value: own[0]})
+	}
 	for _, f := range [...]struct{ flag, file string }{
 		{"tls-cert-file", "serving-kube-apiserver.crt"}, {"client-ca-file", "client-ca.crt"}, {"kubelet-certificate-authority", "server-ca.crt"},
 	} {
@@ -93,25 +91,11 @@ func fromRancher(k *kubelet.Kubelet) *Server {
 		s.Flags = append(s.Flags, evidence.ParseFlags([]evidence.Value{arg})...)
 	}
 	s.readCerts()
+	// What clients meet is the listener in front of the API server, which has a certificate of its own.
+	if at := path.Join(k.DataDir(), "server/tls/dynamic-cert.json"); k.Host.Certs(at).Usable() {
+		s.Default = &Cert{Chain: k.Host.Certs(at), File: evidence.Value{Text: at}}
+	}
 	return s
-}
-
-// appendBare adds a server of which only the default certificate is known.
-func appendBare(servers []*Server, host *evidence.Host, cert *evidence.File) []*Server {
-	if cert == nil || !cert.Certs.Usable() {
-		return servers
-	}
-	s := &Server{Name: host.Name(), Host: host, Flags: evidence.Flags{{Name: "client-ca-file", Value: evidence.Value{Text: "/etc/kubernetes/pki/ca.crt"}}}}
-	s.Default = &Cert{Chain: cert.Certs, File: evidence.Value{Text: cert.HostPath, Source: cert.Certs.Source}}
-	if host.Loose {
-		s.Name, s.Default.File.Text, s.Flags = "the control plane", cert.Path, nil
-	}
-	return append(servers, s)
-}
-
-// isServingCert knows the API server's certificate by the name of its Service.
-func isServingCert(cert *x509.Certificate) bool {
-	return cert != nil && !cert.IsCA && slices.Contains(cert.DNSNames, "kubernetes.default.svc")
 }
 
 func (s *Server) readCerts() {
@@ -148,6 +132,11 @@ func (s *Server) Source() evidence.Source {
 		return s.Program.Container.Source
 	case s.Cluster != nil:
 		return s.Cluster.Source
+	}
+	for _, flag := range s.Flags {
+		if certs := s.certsAt(flag.Text); !s.Default.Where().Known() && certs != nil {
+			return certs.Source
+		}
 	}
 	return s.Default.Where()
 }

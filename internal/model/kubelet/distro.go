@@ -59,11 +59,7 @@ func usesAWSPlugin(host *evidence.Host) bool {
 }
 
 // usualUnit is what each layout's packages install, for when the evidence has no ExecStart=.
-// mainFile is the file in which its installer writes the node's own flags.
-var usualUnit = map[Distro]struct {
-	mainFile string
-	lines    []string
-}{
+var usualUnit = map[Distro]layout{
 	Kubeadm: {"/var/lib/kubelet/kubeadm-flags.env", []string{
 		"EnvironmentFile -/var/lib/kubelet/kubeadm-flags.env", "EnvironmentFile -/etc/default/kubelet", "EnvironmentFile -/etc/sysconfig/kubelet",
 		"ExecStart kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf " +
@@ -84,6 +80,17 @@ var usualUnit = map[Distro]struct {
 	}},
 }
 
+// kubespray joins with kubeadm, and then starts the kubelet with a unit of its own.
+var kubespray = layout{"/etc/kubernetes/kubelet.env", []string{
+	"EnvironmentFile -/etc/kubernetes/kubelet.env",
+	"ExecStart kubelet --kubeconfig=/etc/kubernetes/kubelet.conf $KUBELET_ADDRESS $KUBELET_HOSTNAME $KUBELET_ARGS $KUBELET_CLOUDPROVIDER",
+}}
+
+type layout struct {
+	mainFile string // where the installer writes the node's own flags
+	lines    []string
+}
+
 // commandLine returns the kubelet's flags, and whether any file or process shows them.
 func (k *Kubelet) commandLine() (evidence.Flags, bool) {
 	if k.Distro.Rancher() {
@@ -96,6 +103,9 @@ func (k *Kubelet) commandLine() (evidence.Flags, bool) {
 		}
 	}
 	usual := usualUnit[k.Distro]
+	if k.Distro == Kubeadm && k.Host.Open(kubespray.mainFile) != nil {
+		usual = kubespray
+	}
 	k.Service = service.Of(k.Host, units)
 	// The packaged kubelet.service has a bare command, which a drop-in replaces.
 	assumed := len(k.Service.Command) < 2
@@ -108,9 +118,10 @@ func (k *Kubelet) commandLine() (evidence.Flags, bool) {
 		k.Service = service.Of(k.Host, slices.DeleteFunc(units, hasCommand), base...)
 	}
 	k.Env = k.Service.Env
-	shown := len(units) > 0 || len(k.Env) > 0
+	shown := len(units) > 0 || slices.ContainsFunc(k.Service.EnvFiles, func(f service.EnvFile) bool { return f.File != nil && len(f.File.Env) > 0 })
+	complete := evidence.ParseFlags(k.Service.Args).Get("kubeconfig").Text != ""
 	for _, f := range k.Service.EnvFiles {
-		expected := !f.Optional && !strings.HasSuffix(f.Path.Text, "os-release") ||
+		expected := !f.Optional && !slices.Contains([]string{"os-release", "node-sizing.env"}, path.Base(f.Path.Text)) || !complete ||
 			f.Path.Text == usual.mainFile && (k.Distro == Kubeadm || assumed && !hasKubeletArgs(k.Env))
 		if f.File == nil && expected && !k.Host.Lacks(f.Path.Text) {
 			k.Unseen = f.Path.Text

@@ -57,7 +57,7 @@ func on(ev *evidence.Evidence, host *evidence.Host) *Kubelet {
 	if host.Loose {
 		k.adoptLoose(ev)
 	}
-	if !shown && k.Kubeconfig == nil && k.Bootstrap == nil && k.Open("config") == nil && k.Stored("client") == nil {
+	if !shown && k.Kubeconfig == nil && k.Bootstrap == nil && k.Open("config") == nil && k.Stored("client") == nil && !k.hasServingCert() {
 		return nil
 	}
 	k.Name = k.Flags.Get("hostname-override")
@@ -185,4 +185,13 @@ func (k *Kubelet) UnitName() string {
 // RequestsServingCert reports whether it asks the cluster for its serving certificate.
 func (k *Kubelet) RequestsServingCert() bool {
 	return k.Flags.Bool("rotate-server-certificates", false)
+}
+
+// OwnCert returns the serving certificate that it makes when it is given none, or nil.
+func (k *Kubelet) OwnCert() *evidence.Bundle {
+	return k.Host.Certs(path.Join(k.CertDir(), "kubelet.crt"))
+}
+
+func (k *Kubelet) hasServingCert() bool {
+	return !k.Host.Loose && cmp.Or(k.Stored("server"), k.OwnCert()) != nil
 }

@@ -35,6 +35,9 @@ func (k *Kubelet) Login(ev *evidence.Evidence, now time.Time) Login {
 	stored := k.Stored("client")
 	if k.Kubeconfig == nil {
 		own.Cert = stored
+		if fetched := k.Host.Certs(k.DataDir() + "/agent/client-kubelet.crt"); k.Distro.Rancher() && fetched.Usable() {
+			own.Cert = fetched
+		}
 	}
 	login := own
 	switch {

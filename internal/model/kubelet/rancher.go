@@ -83,7 +83,7 @@ func (k *Kubelet) rancherCommandLine() evidence.Flags {
 	k.Env = k.Service.Env
 
 	// The file's keys become flags, so both beat the environment.
-	for _, v := range [...]struct{ variable, flag string }{{"_NODE_NAME", "node-name"}, {"_URL", "server"}, {"_TOKEN", "token"}} {
+	for _, v := range [...]struct{ variable, flag string }{{"_NODE_NAME", "node-name"}, {"_URL", "server"}, {"_TOKEN", "token"}, {"_TOKEN_FILE", "token-file"}} {
 		if value, ok := k.Env.Get(strings.ToUpper(string(k.Distro)) + v.variable); ok {
 			k.Rancher = append(k.Rancher, evidence.Flag{Name: v.flag, Value: value.Value})
 		}
@@ -110,6 +110,9 @@ func (k *Kubelet) rancherCommandLine() evidence.Flags {
 // TokenCAHash returns the hash of the CA that the token of k3s or RKE2 pins, if it pins one.
 func (k *Kubelet) TokenCAHash() evidence.Value {
 	var pin evidence.Value
+	if file := k.Host.Open(k.Rancher.Get("token-file").Text); file != nil {
+		return file.TokenCAHash
+	}
 	for _, token := range k.Rancher.All("token") {
 		hash, _, long := strings.Cut(strings.TrimPrefix(token.Text, "K10"), "::")
 		if pin = (evidence.Value{}); long {

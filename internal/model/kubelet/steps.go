@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"nodetrust/internal/edit"
@@ -44,7 +45,7 @@ func (k *Kubelet) Rejoin() []string {
 // files of the evidence.
 func (k *Kubelet) NameEdits(name string) []edit.Edit {
 	const flag = "hostname-override"
-	if k.Distro.Rancher() || k.Unseen != "" {
+	if k.Distro.Rancher() || k.Unseen != "" && !k.Overridden {
 		return nil
 	}
 	if k.Overridden {
@@ -68,9 +69,24 @@ func (k *Kubelet) NameEdits(name string) []edit.Edit {
 			return []edit.Edit{edit.SetVar{Host: k.Host, Path: v.File.HostPath, Name: variable, Value: strings.TrimSpace(v.Text + " " + added)}}
 		}
 	}
-	if len(k.Service.Command) > 0 && k.Service.Command[0].Known() && strings.HasSuffix(k.Service.Command[0].Text, "/kubelet") {
-		program := k.Service.Command[0]
-		return []edit.Edit{edit.ReplaceText{At: program.Source, Old: "=" + program.Text, New: "=" + program.Text + " " + added}}
+	return k.addToUnit(added)
+}
+
+// addToUnit puts a flag after the program in ExecStart=. Where only drop-ins are given, it goes
+// into a variable of theirs.
+func (k *Kubelet) addToUnit(flag string) []edit.Edit {
+	for i, word := range k.Service.Command {
+		if word.Known() && strings.HasSuffix(word.Text, "/kubelet") { // a wrapper may stand before it
+			old := pick(i == 0, "=", "") + word.Text
+			return []edit.Edit{edit.ReplaceText{At: word.Source, Old: old, New: old + " " + flag}}
+		}
+	}
+	for _, word := range slices.Backward(k.Service.Command) {
+		variable, isList := strings.CutPrefix(word.Text, "$")
+		// A value of several words is in quotes, so it can take one more.
+		if v, _ := k.Env.Get(variable); isList && v.Known() && v.File.Unit != nil && strings.HasPrefix(v.Text, "--") && strings.Contains(v.Text, " ") {
+			return []edit.Edit{edit.ReplaceText{At: v.Source, Old: variable + "=--", New: variable + "=" + flag + " --"}}
+		}
 	}
 	return nil
 }

@@ -64,6 +64,7 @@ func Of(host *evidence.Host, units []*evidence.File, base ...evidence.UnitSettin
 	for _, setting := range settings {
 		start.apply(setting, host)
 	}
+	start.Env = append(defaultEnv(host), start.Env...)
 	// A file beats Environment=, wherever that stands.
 	for _, envFile := range start.EnvFiles {
 		if envFile.File != nil {
@@ -77,6 +78,7 @@ func Of(host *evidence.Host, units []*evidence.File, base ...evidence.UnitSettin
 func (s *Start) apply(setting evidence.UnitSetting, host *evidence.Host) {
 	reset := len(setting.Words) == 0
 	switch {
+	case setting.Key == "DefaultEnvironment": // it means nothing in a unit
 	case setting.Key == "ExecStart":
 		s.Command = setting.Words
 	case setting.Key == "Environment" && reset:
@@ -121,4 +123,21 @@ func expand(command []evidence.Value, env evidence.Env) []evidence.Value {
 		args = append(args, word)
 	}
 	return args
+}
+
+// defaultEnv returns the variables that systemd gives every service.
+func defaultEnv(host *evidence.Host) evidence.Env {
+	const config = "/etc/systemd/system.conf"
+	var start Start
+	for _, file := range append([]*evidence.File{host.Open(config)}, host.List(config+".d")...) {
+		if file == nil || file.Unit == nil || !strings.HasSuffix(file.HostPath, ".conf") {
+			continue
+		}
+		for _, setting := range file.Unit.Settings {
+			if setting.Key == "DefaultEnvironment" {
+				start.apply(evidence.UnitSetting{Key: "Environment", Words: setting.Words}, host)
+			}
+		}
+	}
+	return start.Env
 }

@@ -113,18 +113,32 @@ func caOrigin(config *evidence.Kubeconfig) string {
 
 // addsNameItself reports whether k3s or RKE2 puts name in the certificate that it makes as it runs.
 func addsNameItself(p *check.Pass, server *apiserver.Server, name string) bool {
-	if server.Rancher == nil {
+	if server.Distro() == "" {
 		return false
 	}
-	if secret := p.Secrets.Get("kube-system", string(server.Rancher.Distro)+"-serving"); secret != nil {
-		if leaf := secret.Data.Certs("tls.crt").Leaf(); leaf != nil {
-			return leaf.VerifyHostname(name) == nil
+	if secret := apiserver.ListenerSecret(p.Evidence); secret != nil && secret.Data.Certs("tls.crt").Usable() {
+		return secret.Data.Certs("tls.crt").Leaf().VerifyHostname(name) == nil
+	}
+	flags := listenerFlags(p.Evidence)
+	own := slices.Concat(flags.List("tls-san"), flags.List("node-external-ip"), flags.List("advertise-address"))
+	return !flags.Bool("tls-san-security", true) || slices.ContainsFunc(own, func(san evidence.Value) bool { return strings.EqualFold(san.Text, name) })
+}
+
+// listenerFlags returns the settings of all servers of k3s or RKE2, which share one certificate.
+var listenerFlags = evidence.Derive(func(ev *evidence.Evidence) evidence.Flags {
+	var flags evidence.Flags
+	for _, server := range apiserver.Own(ev) {
+		if server.Rancher != nil {
+			flags = append(flags, server.Rancher.Rancher...)
 		}
 	}
-	flags := server.Rancher.Rancher
-	return !flags.Bool("tls-san-security", true) ||
-		slices.ContainsFunc(flags.List("tls-san"), func(san evidence.Value) bool { return strings.EqualFold(san.Text, name) })
-}
+	for _, file := range ev.Files {
+		if file.Rancher != nil && file.Host.Loose {
+			flags = append(flags, file.Rancher.Settings...)
+		}
+	}
+	return flags
+})
 
 // failing yields the handshakes that end in one of the problems.
 func failing(p *check.Pass, problems ...trust.Problem) iter.Seq[handshake] {

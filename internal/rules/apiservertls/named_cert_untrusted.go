@@ -33,7 +33,10 @@ func runNamedCertUntrusted(p *check.Pass) {
 			Message: fmt.Sprintf("%s dials %s and trusts only %s. For that name %s, which %s issued.",
 				h.Client, h.Name, trust.Subjects(h.roots), h.presents(), trust.Issuer(leaf)),
 		}
-		if ca, found := h.anchor(p); found {
+		if h.Config.In != nil {
+			f.Fix.Summary = fmt.Sprintf("Keep %s out of the HostedCluster's named certificates, and give people another name. "+
+				"Do not edit the Secret %s; the operator rewrites it.", h.Name, h.Config.In.Name)
+		} else if ca, found := h.anchor(p); found {
 			f.Fix = check.Fix{
 				Summary: fmt.Sprintf("Add %s to that kubeconfig.", trust.Subject(ca.Certificate)),
 				Edits:   trustEdits(h.Dial, append(slices.Clone(h.roots), ca.Certificate)),

@@ -1,6 +1,7 @@
 package apiservertls
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
@@ -27,8 +28,10 @@ var pinMismatch = &check.Rule{
 }
 
 func runPinMismatch(p *check.Pass) {
-	for _, join := range p.Kubeadm {
-		comparePins(p, join)
+	for _, join := range kubelet.Joins(p.Evidence) {
+		if join.In == nil { // Cluster API's may lie in another cluster than the one that is joined
+			comparePins(p, join)
+		}
 	}
 	for _, k := range kubelet.All(p.Evidence) {
 		if k.Distro.Rancher() {
@@ -39,7 +42,7 @@ func runPinMismatch(p *check.Pass) {
 
 // comparePins follows kubeadm, which pins the public key of the CA in cluster-info.
 func comparePins(p *check.Pass, join *evidence.KubeadmConfig) {
-	ca := apiserver.ClusterCA(p.Evidence)
+	ca := cmp.Or(apiserver.ClusterCA(p.Evidence), soleCA(p.Evidence))
 	if len(join.CAHashes) == 0 || !ca.Usable() {
 		return
 	}
@@ -63,6 +66,41 @@ func comparePins(p *check.Pass, join *evidence.KubeadmConfig) {
 	})
 }
 
+// soleCA returns the cluster's CA where that file was given by itself. A node's copy is left out,
+// since it may be an earlier cluster's.
+var soleCA = evidence.Derive(func(ev *evidence.Evidence) *evidence.Bundle {
+	nodes := map[*evidence.Host]bool{}
+	for _, k := range kubelet.All(ev) {
+		nodes[k.Host] = true
+	}
+	for _, join := range kubelet.Joins(ev) {
+		nodes[join.File.Host] = nodes[join.File.Host] || !join.File.Host.Loose
+	}
+	var found []*evidence.Bundle
+	for _, host := range append([]*evidence.Host{ev.Loose}, ev.Hosts...) {
+		if ca := host.Certs("/etc/kubernetes/pki/ca.crt"); ca.Usable() && !nodes[host] {
+			found = append(found, ca)
+		}
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
+})
+
+// serverHash returns the hash of a k3s or RKE2 server's CA, from that file or else from its own token.
+func serverHash(k *kubelet.Kubelet) evidence.Value {
+	dir := k.DataDir() + "/server/"
+	// For a bundle of several CAs they hash the root alone, in another way.
+	if ca := k.Host.Certs(dir + "tls/server-ca.crt"); len(ca.Certs()) == 1 {
+		return evidence.Value{Text: fmt.Sprintf("%x", sha256.Sum256(trust.PEM(ca.Leaf()))), Source: ca.Source}
+	}
+	if token := cmp.Or(k.Host.Open(dir+"token"), k.Host.Open(dir+"node-token")); token != nil {
+		return token.TokenCAHash
+	}
+	return evidence.Value{}
+}
+
 // compareTokenHash follows k3s and RKE2, whose long token holds the hash of the server's CA file.
 func compareTokenHash(p *check.Pass, k *kubelet.Kubelet) {
 	pin := k.TokenCAHash()
@@ -70,12 +108,11 @@ func compareTokenHash(p *check.Pass, k *kubelet.Kubelet) {
 		if pin.Text == "" || server.Rancher == nil || server.Host == k.Host {
 			continue
 		}
-		file := server.Host.Open(server.Rancher.DataDir() + "/server/tls/server-ca.crt")
-		// For a bundle of several CAs they hash the root alone, in another way.
-		if file == nil || len(file.Certs.Certs()) != 1 {
+		hash := serverHash(server.Rancher)
+		actual := hash.Text
+		if actual == "" {
 			continue
 		}
-		actual := fmt.Sprintf("%x", sha256.Sum256(trust.PEM(file.Certs.Leaf())))
 		if actual == pin.Text {
 			p.Holds()
 			continue
@@ -84,7 +121,7 @@ func compareTokenHash(p *check.Pass, k *kubelet.Kubelet) {
 			Subject: k.Subject(), Title: "has the token of another cluster", Node: k.Name.Text, Cause: pin.Text,
 			Message:  fmt.Sprintf("The token of %s pins a CA with the hash %s. The CA on %s has %s.", k.Subject(), pin.Text, server.Name, actual),
 			Symptom:  fmt.Sprintf("token CA hash does not match the Cluster CA certificate hash: %s != %s", pin.Text, actual),
-			Evidence: []evidence.Fact{pin.Says("pins %.16s…", pin.Text), file.Certs.Says("has %.16s…", actual)},
+			Evidence: []evidence.Fact{pin.Says("pins %.16s…", pin.Text), hash.Says("has %.16s…", actual)},
 			Fix: check.Fix{Summary: fmt.Sprintf("Copy the token from %s/server/node-token on %s, then `%s`",
 				server.Rancher.DataDir(), server.Name, k.Restart())},
 		})

@@ -68,10 +68,11 @@ func afterTrust(d apiserver.Dial) []string {
 
 // reissue returns the steps that renew the server's default certificate, with one more name if set.
 func reissue(s *apiserver.Server, name string) []string {
-	if s.Rancher != nil {
-		distro, restart := string(s.Rancher.Distro), "`"+s.Rancher.Restart()+"`"
+	if distro := s.Distro(); distro != "" {
+		unit := map[kubelet.Distro]string{kubelet.K3s: "k3s", kubelet.RKE2: "rke2-server"}[distro]
+		restart := "`systemctl restart " + unit + "`"
 		if name == "" {
-			return []string{fmt.Sprintf("On %s: `systemctl stop %s && %s certificate rotate`, then %s", s.Name, s.Rancher.UnitName(), distro, restart)}
+			return []string{fmt.Sprintf("On %s: `systemctl stop %s && %s certificate rotate`, then %s", s.Name, unit, distro, restart)}
 		}
 		return []string{fmt.Sprintf("On each server, add %s under tls-san in /etc/rancher/%s/config.yaml, then %s", name, distro, restart)}
 	}

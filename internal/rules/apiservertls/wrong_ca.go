@@ -1,6 +1,7 @@
 package apiservertls
 
 import (
+	"cmp"
 	"crypto/x509"
 	_ "embed"
 	"fmt"
@@ -25,9 +26,7 @@ var wrongCA = &check.Rule{
 }
 
 func runWrongCA(p *check.Pass) {
-	judged := map[*evidence.Kubeconfig]bool{}
 	for _, h := range handshakes(p) {
-		judged[h.Config] = true
 		if h.Problem == trust.UnknownAuthority && !h.served.Named && len(h.unsent(p)) == 0 {
 			ca, _ := h.anchor(p)
 			f := otherCA(h.Dial, trust.Namesake(h.served.Chain.Certs(), h.roots), ca)
@@ -36,10 +35,8 @@ func runWrongCA(p *check.Pass) {
 			h.report(p, f)
 		}
 	}
-	for _, dial := range apiserver.Dials(p.Evidence, p.Now) {
-		if !judged[dial.Config] && !dial.Config.Insecure && !dial.Spare && !dial.Later {
-			compareCAs(p, dial)
-		}
+	for _, dial := range unmet(p) {
+		compareCAs(p, dial)
 	}
 }
 
@@ -58,7 +55,9 @@ func compareCAs(p *check.Pass, dial apiserver.Dial) {
 	f := otherCA(dial, stale, trust.Located{Certificate: current.Leaf(), Source: current.Source})
 	f.Subject, f.Node, f.Cause = dial.Client, dial.Node(), trust.Fingerprint(stale)
 	f.Message = fmt.Sprintf("%s trusts only %s, which is not this cluster's CA.%s", dial.Client, trust.Subjects(roots), f.Message)
-	f.Symptom = "tls: failed to verify certificate: x509: " + unknownAuthority
+	hint := map[x509.PublicKeyAlgorithm]string{x509.RSA: "crypto/rsa: verification error", x509.ECDSA: "x509: ECDSA verification failure"}[stale.PublicKeyAlgorithm]
+	f.Symptom = fmt.Sprintf("tls: failed to verify certificate: x509: %s (possibly because of %q while trying to verify candidate authority certificate %s)",
+		unknownAuthority, cmp.Or(hint, "x509: Ed25519 verification failure"), trust.Subject(stale))
 	p.Error(f)
 }
 

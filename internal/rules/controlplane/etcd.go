@@ -32,7 +32,7 @@ var members = evidence.Derive(func(ev *evidence.Evidence) []member {
 	var all []member
 	for _, program := range container.Running(ev, "etcd") {
 		flags := slices.Concat(flagsOf(program.Container.Env), program.Flags)
-		if !program.Hosted() && flags.Get("cert-file").Known() {
+		if !program.Hosted() && (flags.Get("cert-file").Known() || flags.Get("peer-cert-file").Known()) {
 			all = append(all, member{program.Where(), program.Host, flags, program.Certs})
 		}
 	}
@@ -41,6 +41,9 @@ var members = evidence.Derive(func(ev *evidence.Evidence) []member {
 			continue
 		}
 		start := service.Of(host, service.Units(host, "etcd.service"))
+		if env := host.Open("/etc/etcd.env"); env != nil && len(start.Units) == 0 { // kubespray's
+			start.Env = env.Env
+		}
 		m := member{host.Name(), host, slices.Concat(flagsOf(start.Env), evidence.ParseFlags(start.Args)), host.Certs}
 		for _, usual := range usualEtcd {
 			if len(m.flags) == 0 && cmp.Or(host.Open(usual[0]+usual[1]), host.Open(usual[0]+usual[3])) != nil {

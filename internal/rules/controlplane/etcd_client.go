@@ -30,9 +30,13 @@ var etcdClientUses = check.Shared(func(p *check.Pass) []use {
 	for _, server := range apiserver.Own(p.Evidence) {
 		client := use{
 			host: server.Name, holder: "The API server", judge: "etcd", file: server.Flags.Get("etcd-certfile"), chain: server.FlagCerts("etcd-certfile"),
-			logged: handshake + "remote error: tls: bad certificate; etcd logs: rejected connection: %s",
+			logged: handshake + "remote error: tls: {alert}; etcd logs: rejected connection: %s",
 		}
-		for _, e := range endpoints(slices.Concat(server.Flags.List("etcd-servers"), server.Flags.List("etcd-servers-overrides"))) {
+		urls := endpoints(slices.Concat(server.Flags.List("etcd-servers"), server.Flags.List("etcd-servers-overrides")))
+		if len(urls) == 0 {
+			uses = append(uses, client)
+		}
+		for _, e := range urls {
 			i := slices.IndexFunc(members(p.Evidence), func(m member) bool { return m.answers(e, server) })
 			if i < 0 {
 				uses = append(uses, client)
@@ -60,8 +64,9 @@ var etcdClientUses = check.Shared(func(p *check.Pass) []use {
 // answers reports whether the member is what the API server reaches at e.
 func (m member) answers(e endpoint, server *apiserver.Server) bool {
 	own := endpoints(slices.Concat(m.flags.List("advertise-client-urls"), m.flags.List("listen-client-urls")))
-	if !apiserver.IsLoopback(e.host.Text) {
-		return slices.ContainsFunc(own, func(o endpoint) bool { return o.host.Text == e.host.Text && o.port == e.port })
+	listens := slices.ContainsFunc(own, func(o endpoint) bool { return o.host.Text == e.host.Text && o.port == e.port })
+	if !apiserver.IsLoopback(e.host.Text) && (listens || e.host.Text != server.Address()) {
+		return listens
 	}
 	together := m.host == server.Host && (m.host != nil || m.name == server.Name || server.Program != nil && !server.Program.Pod.Live)
 	return together && (len(own) == 0 && e.port == "2379" || slices.ContainsFunc(own, func(o endpoint) bool { return o.port == e.port }))

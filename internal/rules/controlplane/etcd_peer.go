@@ -3,8 +3,11 @@ package controlplane
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 
 	"nodetrust/internal/check"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/apiserver"
 )
 
 //go:embed etcd_peer.md
@@ -27,7 +30,7 @@ var etcdPeerUses = check.Shared(func(p *check.Pass) []use {
 	all := members(p.Evidence)
 	for _, m := range all {
 		u := use{host: m.name, holder: "etcd", judge: "its peers", file: m.flags.Get("peer-cert-file"), chain: m.certs("peer-cert-file"), logged: "rejected connection: %s"}
-		if len(all) == 1 && len(m.flags.List("initial-cluster")) < 2 {
+		if len(all) == 1 && len(m.flags.List("initial-cluster")) < 2 && !hasSeveralMembers(p.Evidence) {
 			u.idle = "No other member is in the evidence."
 		}
 		for _, peer := range all {
@@ -50,3 +53,15 @@ var etcdPeerUses = check.Shared(func(p *check.Pass) []use {
 	}
 	return verified(p, uses)
 })
+
+// hasSeveralMembers looks for other members than those given. The first one lists only itself in
+// --initial-cluster, however many have joined it since.
+func hasSeveralMembers(ev *evidence.Evidence) bool {
+	hosts := 0
+	for _, node := range ev.Nodes.All() {
+		if node.IsControlPlane() {
+			hosts++
+		}
+	}
+	return hosts > 1 || slices.ContainsFunc(apiserver.Own(ev), func(s *apiserver.Server) bool { return len(s.Flags.List("etcd-servers")) > 1 })
+}

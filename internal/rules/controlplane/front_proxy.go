@@ -8,6 +8,7 @@ import (
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/apiserver"
+	"nodetrust/internal/model/container"
 	"nodetrust/internal/model/trust"
 	"nodetrust/internal/words"
 )
@@ -58,10 +59,17 @@ func frontProxyUse(p *check.Pass, server *apiserver.Server) use {
 		chain: server.FlagCerts("proxy-client-cert-file"), roots: server.FlagCerts("requestheader-client-ca-file"),
 		logged: "Unable to authenticate the request: %s", idle: "No APIService in the evidence needs it yet.",
 	}
-	for callee := range p.Callees() {
-		if callee.Role == evidence.Aggregated {
-			u.idle = ""
-		}
+	if aggregates(p.Evidence) {
+		u.idle = ""
 	}
 	return u
 }
+
+var aggregates = evidence.Derive(func(ev *evidence.Evidence) bool {
+	for callee := range ev.Callees() {
+		if callee.Role == evidence.Aggregated {
+			return true
+		}
+	}
+	return len(container.Running(ev, "metrics-server")) > 0
+})

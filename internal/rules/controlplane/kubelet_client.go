@@ -36,25 +36,27 @@ func runKubeletClient(p *check.Pass) {
 			Evidence: []evidence.Fact{server.Source().Says("has no --kubelet-client-certificate")},
 			Fix:      check.Fix{Summary: "Issue one from the kubelets' client CA, bind it to system:kubelet-api-admin, and set --kubelet-client-certificate and --kubelet-client-key."},
 		}
-		kubelets := kubelet.All(p.Evidence)
-		i := slices.IndexFunc(kubelets, refusesAnonymous)
+		kubelets, planned := kubelet.All(p.Evidence), kubelet.Planned(p.Evidence)
+		i := slices.IndexFunc(kubelets, func(k *kubelet.Kubelet) bool { return wantsCredential(k.Flags, k.Open("config") != nil) })
 		switch {
 		case i >= 0:
 			flags := kubelets[i].Flags
 			f.Evidence = append(f.Evidence, flags.Get("anonymous-auth").Or(flags.Get("authorization-mode").Source).Or(flags.Get("client-ca-file").Source).Says("%s wants a credential", kubelets[i].Subject()))
 			p.Error(f)
-		case len(kubelets) == 0:
+		case len(kubelets) == 0 && len(planned) > 0 && !slices.ContainsFunc(planned, func(c *evidence.KubeletConfig) bool { return !wantsCredential(c.Settings, true) }):
+			f.Evidence = append(f.Evidence, planned[0].Says("kubelets want a credential"))
+			p.Error(f)
+		case len(kubelets) == 0 && len(planned) == 0:
 			f.Title, f.Message = "may be unable to log in to kubelets", "It has no client certificate for kubelets. Only those that admit anyone will answer `kubectl logs` and `exec`."
 			p.Warn(f)
 		}
 	}
 }
 
-// refusesAnonymous knows that a configuration file has safer defaults than the flags alone.
-func refusesAnonymous(k *kubelet.Kubelet) bool {
-	hasFile := k.Open("config") != nil
-	mode := k.Flags.Get("authorization-mode").Text
-	return !k.Flags.Bool("anonymous-auth", !hasFile) || mode == "Webhook" || mode == "" && hasFile
+// wantsCredential knows that a configuration file has safer defaults than the flags alone.
+func wantsCredential(flags evidence.Flags, hasFile bool) bool {
+	mode := flags.Get("authorization-mode").Text
+	return !flags.Bool("anonymous-auth", !hasFile) || mode == "Webhook" || mode == "" && hasFile
 }
 
 var kubeletClientUses = check.Shared(func(p *check.Pass) []use {

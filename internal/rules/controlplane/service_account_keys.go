@@ -64,10 +64,13 @@ func keyrings(ev *evidence.Evidence) []keyring {
 	add := func(host string, public []*evidence.File, private *evidence.File) {
 		ring := keyring{host: host}
 		for _, file := range public {
-			if file == nil || len(file.PublicKeys)+len(file.PrivateKeys) == 0 {
+			if file == nil || len(file.PublicKeys)+len(file.PrivateKeys) == 0 && !file.Certs.Usable() {
 				return // the missing file may hold the key
 			}
 			ring.source, ring.verifies = file.Source(), slices.Concat(ring.verifies, file.PublicKeys, file.PrivateKeys)
+			for _, cert := range file.Certs.Certs() {
+				ring.verifies = append(ring.verifies, evidence.KeyOf(cert))
+			}
 		}
 		if private != nil && len(private.PrivateKeys) > 0 {
 			ring.signs = private

@@ -22,7 +22,8 @@ type use struct {
 	// serves is set for a server's certificate, and name is then what the client dials, if known.
 	serves bool
 	name   evidence.Value
-	// logged is how the failure shows, with %s for the verifier's own error.
+	// logged is how the failure shows, with %s for the verifier's own error and {alert} for what it
+	// tells the other side.
 	logged string
 	// idle is why a fault would break nothing in the evidence, if it would not.
 	idle string
@@ -56,7 +57,7 @@ func (u use) base() string { return path.Base(cmp.Or(u.file.Text, u.chain.File.P
 func (u use) report(p *check.Pass, f check.Finding) {
 	f.Subject = cmp.Or(f.Subject, u.holder+" on "+u.host)
 	if u.Err != nil {
-		f.Symptom = strings.Replace(u.logged, "%s", u.Symptom(), 1)
+		f.Symptom = strings.NewReplacer("%s", u.Symptom(), "{alert}", u.alert()).Replace(u.logged)
 	}
 	if u.idle != "" {
 		f.Message += " " + u.idle
@@ -64,6 +65,18 @@ func (u use) report(p *check.Pass, f check.Finding) {
 		return
 	}
 	p.Error(f)
+}
+
+// alert is how a Go server refuses a client's certificate. Before Go 1.21 it had one word for all.
+func (u use) alert() string {
+	switch u.Problem {
+	case trust.Expired, trust.NotYetValid:
+		return "expired certificate (or: bad certificate)"
+	case trust.UnknownAuthority:
+		return "certificate required (or: unknown certificate authority, bad certificate)"
+	default:
+		return "bad certificate"
+	}
 }
 
 // reportRefusals reports what is wrong with the uses, but for their dates, which have rules of their own.
@@ -77,7 +90,7 @@ func reportRefusals(p *check.Pass, uses []use) {
 			Title: "cannot be verified by " + u.judge, Cause: fmt.Sprint(u.Problem, u.holder, u.judge),
 			Sides: &check.Sides{
 				Presented: check.Side{Title: u.holder + " presents", Lines: trust.Describe(leaf)},
-				Expected:  check.Side{Title: u.judge + " trusts", Lines: trust.DescribeRoots(u.roots.Certs())},
+				Expected:  check.Side{Title: "Trusted by " + u.judge, Lines: trust.DescribeRoots(u.roots.Certs())},
 			},
 		}
 		switch u.Problem {
@@ -86,7 +99,7 @@ func reportRefusals(p *check.Pass, uses []use) {
 			f.Evidence = []evidence.Fact{u.name.Says("names the address %s", u.name.Text), u.chain.Says("lacks %s", u.name.Text)}
 			f.Fix.Summary = fmt.Sprintf("Issue %s anew on each host, with that host's own addresses.", u.base())
 		case trust.UnknownAuthority:
-			f.Message = fmt.Sprintf("%s issued %s, but %s trusts only %s.", trust.Issuer(leaf), u.base(), u.judge, trust.Subjects(u.roots.Certs()))
+			f.Message = fmt.Sprintf("%s issued %s, but the CA file of %s holds only %s.", trust.Issuer(leaf), u.base(), u.judge, trust.Subjects(u.roots.Certs()))
 			if trust.Namesake(u.chain.Certs(), u.roots.Certs()) != nil {
 				f.Message += " The two have the same name and different keys, so they were made apart."
 			}
@@ -94,7 +107,7 @@ func reportRefusals(p *check.Pass, uses []use) {
 			f.Fix.Summary = fmt.Sprintf("Give all hosts the same CA, and issue %s anew from it.", u.base())
 		default:
 			role := map[bool]string{true: "server", false: "client"}[u.serves]
-			f.Message = fmt.Sprintf("It shows %s as a %s's certificate, which that is not.", u.base(), role)
+			f.Message = fmt.Sprintf("It shows %s as a %s, but that certificate is not for %s authentication.", u.base(), role, role)
 			f.Evidence = []evidence.Fact{u.file.Says("uses %s", u.base()), u.chain.Says("is not for %s authentication", role)}
 			f.Fix.Summary = fmt.Sprintf("Issue %s anew, with the usage %sAuth.", u.base(), role)
 		}

@@ -1,6 +1,7 @@
 package credentials
 
 import (
+	"cmp"
 	"crypto/x509"
 	_ "embed"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/apiserver"
 	"nodetrust/internal/model/kubelet"
+	"nodetrust/internal/model/rbac"
 	"nodetrust/internal/model/trust"
 	"nodetrust/internal/words"
 )
@@ -75,17 +77,45 @@ func judgeClientCert(p *check.Pass, k *kubelet.Kubelet, login kubelet.Login) {
 			return
 		}
 	}
-	if name := login.NodeName(); name != "" && !slices.Contains(chain[0].Subject.Organization, "system:nodes") {
-		p.Warn(check.Finding{
-			Subject: k.Subject(), Node: k.Name.Text, Title: "may lack a node's permissions", Cause: "group",
-			Message:  "Its certificate lacks the organization system:nodes, so the Node authorizer grants it nothing. Only a binding of its own can.",
-			Symptom:  fmt.Sprintf(`nodes is forbidden: User "system:node:%s" cannot create resource "nodes"`, name),
-			Evidence: []evidence.Fact{login.Cert.Says("has the subject %s", chain[0].Subject)},
-			Fix:      check.Fix{Summary: "Issue the certificate anew with O=system:nodes."},
-		})
+	judgeIdentity(p, k, login)
+}
+
+// judgeIdentity looks at a certificate that logs in, but that the Node authorizer takes for no node's.
+func judgeIdentity(p *check.Pass, k *kubelet.Kubelet, login kubelet.Login) {
+	subject, node := login.Cert.Leaf().Subject, k.Node(p.Evidence)
+	named, inGroup := login.NodeName() != "", slices.Contains(subject.Organization, "system:nodes")
+	if named && inGroup || login.Bootstraps && !named || node != nil && node.Conditions.Is("Ready") {
+		p.Holds()
 		return
 	}
-	p.Holds()
+	answer := rbac.May(p.Evidence, rbac.User{Name: subject.CommonName, Groups: subject.Organization}, "create", "", "nodes")
+	if answer.Allowed || slices.ContainsFunc(apiserver.Own(p.Evidence), authorizesOtherwise) {
+		p.Holds()
+		return
+	}
+	lacks := "the organization system:nodes"
+	if !named {
+		lacks = `a name that starts with "system:node:"`
+	}
+	f := check.Finding{
+		Subject: k.Subject(), Node: k.Name.Text, Title: "cannot act as a node", Cause: lacks,
+		Message:  "Its certificate lacks " + lacks + ", so the Node authorizer grants it nothing, and no binding in the evidence does.",
+		Symptom:  fmt.Sprintf(`nodes is forbidden: User %q cannot create resource "nodes" in API group "" at the cluster scope`, subject.CommonName),
+		Evidence: []evidence.Fact{login.Cert.Says("has the subject %s", subject)},
+		Fix:      check.Fix{Summary: fmt.Sprintf("Issue the certificate anew, with CN=system:node:%s and O=system:nodes.", cmp.Or(k.Name.Text, "NAME"))},
+	}
+	switch {
+	case named || answer.Denied:
+		p.Error(f)
+	default: // older installers give all kubelets one user, and bind it
+		p.Unknown("`kubectl get clusterroles,clusterrolebindings -o yaml`: %s logs in as %s, which is no node's name", k.Subject(), subject.CommonName)
+	}
+}
+
+// authorizesOtherwise reports whether anything but the Node authorizer and RBAC can allow a request.
+func authorizesOtherwise(s *apiserver.Server) bool {
+	modes := evidence.Texts(s.Flags.List("authorization-mode"))
+	return s.Flags.Get("authorization-config").Known() || slices.ContainsFunc(modes, func(mode string) bool { return mode != "Node" && mode != "RBAC" })
 }
 
 func refusal(p *check.Pass, k *kubelet.Kubelet, login kubelet.Login, ca *evidence.Bundle, verdict trust.Verdict) check.Finding {

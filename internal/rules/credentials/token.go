@@ -14,6 +14,8 @@ type tokenUse struct {
 	subject, node string
 	// discovers is set for `kubeadm join`, which first checks cluster-info's signature with it.
 	discovers bool
+	// elsewhere is set when the token comes from an object that may lie in another cluster.
+	elsewhere bool
 	// secret is the cluster's side; nil if that is not in the evidence.
 	secret *evidence.Secret
 }
@@ -34,32 +36,33 @@ var tokenUses = check.Shared(func(p *check.Pass) []tokenUse {
 			add(tokenUse{Token: login.Config.Token, subject: k.Subject(), node: k.Name.Text})
 		}
 	}
-	for _, join := range p.Kubeadm {
-		// The configuration stays on a host that has joined, long after its token is gone.
-		if !hasJoined(p, join.File.Host) {
-			use := tokenUse{Token: join.JoinToken, subject: "kubeadm join", discovers: true}
-			if join.NodeName.Usable() {
-				use.subject, use.node = join.NodeName.Text, join.NodeName.Text
-			}
-			add(use)
+	for _, join := range kubelet.Joins(p.Evidence) {
+		use := tokenUse{Token: join.JoinToken, subject: "kubeadm join", discovers: true, elsewhere: join.In != nil}
+		switch {
+		case join.NodeName.Usable():
+			use.subject, use.node = join.NodeName.Text, join.NodeName.Text
+		case join.In != nil:
+			use.subject = "A new machine of " + join.In.ID()
 		}
+		add(use)
 	}
 	return uses
 })
 
-func hasJoined(p *check.Pass, host *evidence.Host) bool {
-	for _, k := range kubelet.All(p.Evidence) {
-		if login := k.Login(p.Evidence, p.Now); k.Host == host && login.Config != nil && !login.Bootstraps {
-			return true
-		}
-	}
-	return false
+// listed returns the list that would hold the token's Secret, if the evidence has one. Cluster API's
+// objects lie in a management cluster, whose own Secrets say nothing of another cluster's tokens.
+func (u tokenUse) listed(p *check.Pass) (evidence.Source, bool) {
+	list, whole := p.Secrets.Whole("Secret", "kube-system")
+	return list, whole && !u.elsewhere
 }
 
 func (u tokenUse) secretName() string { return "bootstrap-token-" + u.ID }
 
 // valid reports whether the cluster has this very token, and it has not expired.
-func (u tokenUse) valid(p *check.Pass) bool { return u.secret != nil && !u.expired(p) && !u.differs() }
+func (u tokenUse) valid(p *check.Pass) bool {
+	flaw, _ := u.flaw(p)
+	return u.secret != nil && flaw == "" && !u.expired(p) && !u.differs()
+}
 
 func (u tokenUse) expired(p *check.Pass) bool {
 	return u.secret != nil && !u.secret.Token.Expires.IsZero() && p.Now.After(u.secret.Token.Expires)

@@ -3,6 +3,7 @@ package credentials
 import (
 	_ "embed"
 	"fmt"
+	"strings"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
@@ -24,8 +25,11 @@ var tokenRefused = &check.Rule{
 func runTokenRefused(p *check.Pass) {
 	const title = "cannot log in with its token"
 	for _, use := range tokenUses(p) {
-		list, whole := p.Secrets.Whole("Secret", "kube-system")
+		list, whole := use.listed(p)
+		flaw, at := use.flaw(p)
 		switch {
+		case flaw != "":
+			p.Error(use.finding(title, fmt.Sprintf("The API server ignores the Secret %s: it %s.", use.secretName(), flaw), at.Says("%s", flaw), ""))
 		case use.secret == nil && whole:
 			p.Error(use.finding(title,
 				fmt.Sprintf("The cluster has no bootstrap token %s. Tokens last a day by default, and are deleted once they expire.", use.ID),
@@ -70,4 +74,30 @@ func reportTokensOff(p *check.Pass, use tokenUse) (reported bool) {
 		p.Error(f)
 	}
 	return reported
+}
+
+// flaw returns why the API server cannot use the token's Secret, as happens to one written by hand.
+func (u tokenUse) flaw(p *check.Pass) (string, evidence.Source) {
+	secret := p.Secrets.Get("kube-system", u.secretName())
+	switch {
+	case secret == nil, u.expired(p):
+		return "", evidence.Source{}
+	case secret.Token == nil && secret.Data.Get("token-id") != nil:
+		return "is not of the type bootstrap.kubernetes.io/token", secret.Source
+	case secret.Token == nil:
+		return "", evidence.Source{}
+	}
+	token := secret.Token
+	if token.ID != "" && token.ID != u.ID {
+		return "has the token-id " + token.ID, token.Source
+	}
+	if token.Expiration.Usable() && token.Expires.IsZero() {
+		return "has an expiration that is no RFC 3339 time", token.Expiration.Source
+	}
+	for _, group := range token.Groups {
+		if !strings.HasPrefix(group, "system:bootstrappers:") && !evidence.Placeholder(group) {
+			return "has the group " + group + `, which does not start with "system:bootstrappers:"`, token.GroupsSource
+		}
+	}
+	return "", evidence.Source{}
 }

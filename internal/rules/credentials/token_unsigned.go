@@ -27,7 +27,7 @@ func runTokenUnsigned(p *check.Pass) {
 	const title = "cannot discover the cluster"
 	info := p.ConfigMaps.Get("kube-public", "cluster-info")
 	for _, use := range tokenUses(p) {
-		_, listed := p.Secrets.Whole("Secret", "kube-system")
+		_, listed := use.listed(p)
 		if !use.discovers || use.secret == nil && listed || use.secret != nil && !use.valid(p) {
 			continue // the token itself is at fault, if anything is
 		}
@@ -37,13 +37,13 @@ func runTokenUnsigned(p *check.Pass) {
 		case use.secret != nil && !enabled(use.secret.Token.Signing):
 			p.Error(use.finding(title, fmt.Sprintf("kubeadm trusts cluster-info only if the token %s has signed it, and that token is not enabled for signing.", use.ID),
 				use.secret.Says("lacks usage-bootstrap-signing: \"true\""), ""))
-		case found && (unsigned || info == nil):
+		case found && (unsigned || info == nil) && !use.elsewhere:
 			p.Error(use.finding(title, "kubeadm trusts cluster-info only if the token has signed it, and the controller that signs is off.",
 				off.Says("does not run the controller bootstrapsigner"), "Start kube-controller-manager with --controllers=*,bootstrapsigner,tokencleaner."))
-		case unsigned && use.secret == nil:
+		case unsigned && use.secret == nil && !use.elsewhere:
 			p.Error(use.finding(title, fmt.Sprintf("cluster-info has no signature of the token %s, so that token has expired or never was this cluster's.", use.ID),
 				info.Says("has no jws-kubeconfig-%s", use.ID), ""))
-		case unsigned && p.Now.Sub(use.secret.Created) > time.Minute:
+		case unsigned && use.secret != nil && p.Now.Sub(use.secret.Created) > time.Minute:
 			p.Error(use.finding(title, fmt.Sprintf("The token %s is valid, but nothing has signed cluster-info with it.", use.ID),
 				info.Says("has no jws-kubeconfig-%s", use.ID), "See that kube-controller-manager runs, with bootstrapsigner among its --controllers."))
 		}

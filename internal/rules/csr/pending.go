@@ -63,7 +63,7 @@ func about(p *check.Pass, r *approval.Request, state string) check.Finding {
 		Evidence: []evidence.Fact{r.Says("%s: %s, after %s", r.Name, state, words.Duration(p.Now.Sub(r.Since)))},
 	}
 	if r.Serving {
-		f.Title, f.Symptom = "cannot get a serving certificate", "remote error: tls: internal error, from kubectl logs and exec; "+r.Name+" is "+state
+		f.Title, f.Symptom = "cannot get a serving certificate", "remote error: tls: internal error, from kubectl logs and exec; the kubelet logs: no serving certificate available for the kubelet; "+r.Name+" is "+state
 	}
 	return f
 }

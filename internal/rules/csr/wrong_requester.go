@@ -11,6 +11,7 @@ import (
 	"nodetrust/internal/approver/policy"
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/eks"
 )
 
 //go:embed wrong_requester.md
@@ -26,7 +27,7 @@ var wrongRequester = &check.Rule{
 }
 
 func runWrongRequester(p *check.Pass) {
-	mappings := secondMappings(p.AWSAuth)
+	mappings := slices.DeleteFunc(secondMappings(p.AWSAuth), func(m mapping) bool { return eks.Maps(p.AccessEntries, m.ARN.Text) })
 	requests := pending(p, nobodyWill)
 	for _, r := range requests {
 		f := about(p, r, "Pending")

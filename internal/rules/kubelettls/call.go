@@ -5,29 +5,16 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
-	"nodetrust/internal/approver/policy"
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/apiserver"
-	"nodetrust/internal/model/approval"
 	"nodetrust/internal/model/kubelet"
 	"nodetrust/internal/model/trust"
 	"nodetrust/internal/words"
 )
-
-// target is a kubelet as others dial it.
-type target struct {
-	name    string
-	node    *evidence.Node   // may be nil
-	kubelet *kubelet.Kubelet // may be nil
-	chain   *evidence.Bundle // may be nil
-	// selfMade is where the kubelet is left to sign its own certificate.
-	selfMade evidence.Source
-}
 
 // call is one verifier dialling one kubelet.
 type call struct {
@@ -60,41 +47,6 @@ var calls = check.Shared(func(p *check.Pass) []call {
 	return all
 })
 
-func targets(ev *evidence.Evidence) []target {
-	var all []target
-	onHost := map[*evidence.Node]bool{}
-	for _, k := range kubelet.All(ev) {
-		t := target{name: k.Subject(), node: k.Node(ev), kubelet: k}
-		onHost[t.node] = true
-		own := k.Host.Certs(path.Join(k.CertDir(), "kubelet.crt"))
-		switch {
-		case k.Flags.Get("tls-cert-file").Text != "":
-			t.chain = k.Host.Certs(k.Flags.Get("tls-cert-file").Text)
-		case k.RequestsServingCert():
-			t.chain = cmp.Or(k.Stored("server"), issued(ev, t.name))
-		case k.Open("config") != nil && k.Open("config").Kubelet != nil && k.Unseen == "":
-			t.selfMade, t.chain = k.Open("config").Kubelet.Source, own
-		default: // its configuration is unknown, so its files must tell
-			t.chain = cmp.Or(k.Stored("server"), issued(ev, t.name), own)
-		}
-		all = append(all, t)
-	}
-	for _, node := range ev.Nodes.All() {
-		if !onHost[node] {
-			all = append(all, target{name: node.Name, node: node, chain: issued(ev, node.Name)})
-		}
-	}
-	return all
-}
-
-// issued returns the serving certificate in a node's newest request, or nil.
-func issued(ev *evidence.Evidence, node string) *evidence.Bundle {
-	if csr := approval.Issued(ev)[approval.Key{Node: node, Signer: policy.ServingSigner}]; csr != nil {
-		return csr.Issued
-	}
-	return nil
-}
-
 func dial(p *check.Pass, v verifier, t target) (call, bool) {
 	c := call{verifier: v, target: t, address: t.addressFor(v), roots: v.ca.Certs()}
 	if v.inCluster {
@@ -102,7 +54,7 @@ func dial(p *check.Pass, v verifier, t target) (call, bool) {
 	}
 	leaf := t.chain.Leaf()
 	if leaf == nil {
-		return c, t.selfMade.Known()
+		return c, t.selfMade.Known() && (t.kubelet != nil || !v.ready)
 	}
 	c.Verdict = trust.Server(t.chain.Certs(), c.roots, c.address.Text, p.Now)
 	if c.Problem != trust.Expired && c.address.Text == "" && strings.HasSuffix(c.address.Type, "IP") && len(leaf.IPAddresses) == 0 {
@@ -128,6 +80,8 @@ func (t target) addressFor(v verifier) evidence.Address {
 	}
 	for _, kind := range v.types {
 		switch {
+		case t.kubelet == nil && (kind == "Hostname" || kind == "InternalIP"):
+			return evidence.Address{Type: kind}
 		case t.kubelet == nil:
 		case kind == "Hostname":
 			return evidence.Address{Type: kind, Value: t.kubelet.Name}
@@ -158,9 +112,7 @@ func (c call) ownIssuer() bool {
 	if leaf == nil {
 		return true
 	}
-	// The kubelet names its throw-away CA "NAME-ca@TIME".
-	own := strings.Contains(leaf.Issuer.CommonName, "-ca@") || trust.SelfSigned(leaf)
-	return own && (c.Err != nil || len(c.roots) == 0 && c.inCluster)
+	return signsItself(leaf) && (c.Err != nil || len(c.roots) == 0 && c.inCluster)
 }
 
 // finding starts a finding about the call.
@@ -186,12 +138,16 @@ func (c call) reissue() check.Fix {
 	switch {
 	case k != nil && k.Distro.Rancher():
 		return check.Fix{Summary: fmt.Sprintf("The agent fetches a new certificate when it starts: `%s`", k.Restart())}
-	case k == nil || k.RequestsServingCert():
+	case k == nil && !c.ownIssuer(), k != nil && k.RequestsServingCert():
 		return check.Fix{Summary: "The kubelet asks for a new certificate by itself. Look for its request with `kubectl get csr`, and see that an approver runs."}
+	}
+	config := "the kubelet's configuration"
+	if k != nil {
+		config = cmp.Or(k.Flags.Get("config").Text, config)
 	}
 	return check.Fix{Summary: "Have the cluster issue the kubelet's certificate. Do not use --kubelet-insecure-tls, which lets anyone answer for a node.", Steps: []string{
 		"Deploy `nodetrust approver` first: Kubernetes approves no serving request by itself.",
-		fmt.Sprintf("Set serverTLSBootstrap: true, and no tlsCertFile, in %s, and for new nodes in the ConfigMap kube-system/kubelet-config.", cmp.Or(k.Flags.Get("config").Text, "the kubelet's configuration")),
-		fmt.Sprintf("On each node: `%s`", k.Restart()),
+		fmt.Sprintf("Set serverTLSBootstrap: true, and no tlsCertFile, in %s, and for new nodes in the ConfigMap kube-system/kubelet-config.", config),
+		"On each node: `systemctl restart kubelet`",
 	}}
 }

@@ -24,7 +24,7 @@ var expired = &check.Rule{
 func runExpired(p *check.Pass) {
 	for _, c := range calls(p) {
 		// An old request says nothing of what the kubelet serves now.
-		if c.kubelet == nil || c.ownIssuer() {
+		if c.requested || c.ownIssuer() {
 			continue
 		}
 		switch leaf := c.chain.Leaf(); {

@@ -6,6 +6,7 @@ import (
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/apiserver"
 	"nodetrust/internal/model/container"
+	"nodetrust/internal/model/kubelet"
 )
 
 // verifier is a program that checks the kubelets' certificates.
@@ -16,6 +17,8 @@ type verifier struct {
 	ca     *evidence.Bundle
 	// inCluster is set when it trusts the CA that every pod is given.
 	inCluster bool
+	// ready is set when its status shows that it reads some kubelet.
+	ready bool
 }
 
 // verifiers returns one verifier for all replicas that are set up alike.
@@ -29,14 +32,31 @@ var verifiers = evidence.Derive(func(ev *evidence.Evidence) []verifier {
 		}
 	}
 	const caFlag = "kubelet-certificate-authority"
+	if config := apiserver.ClusterConfiguration(ev); config != nil && len(apiserver.Own(ev)) == 0 {
+		if flags := config.Components["apiServer"].Args; flags.Get(caFlag).Text != "" {
+			types := []string{"InternalIP", "ExternalIP", "Hostname"} // kubeadm's
+			if flags.Get("kubelet-preferred-address-types").Known() {
+				types = apiserver.AddressTypes(flags)
+			}
+			add(verifier{name: "The API server", source: flags.Get(caFlag).Source, types: types, inCluster: flags.Get(caFlag).Text == "/etc/kubernetes/pki/ca.crt"})
+		}
+	}
 	for _, s := range apiserver.Own(ev) {
 		if flag := s.Flags.Get(caFlag); flag.Text != "" {
 			add(verifier{name: "The API server", source: flag.Or(s.Source()), types: s.KubeletAddressTypes(), ca: s.FlagCerts(caFlag)})
 		}
 	}
-	for _, m := range container.Running(ev, "metrics-server") {
+	// The servers of k3s and RKE2 always verify.
+	agents := kubelet.All(ev)
+	if i := slices.IndexFunc(agents, func(k *kubelet.Kubelet) bool { return k.Distro.Rancher() }); i >= 0 && len(apiserver.Own(ev)) == 0 {
+		server := apiserver.Server{Rancher: agents[i]}
+		add(verifier{name: "The API server", types: server.KubeletAddressTypes(), inCluster: true})
+	}
+	scrapers := container.Running(ev, "metrics-server")
+	ready := slices.ContainsFunc(scrapers, func(m container.Program) bool { return m.Container.Ready })
+	for _, m := range scrapers {
 		if !m.Flags.Bool("kubelet-insecure-tls", false) && !m.Flags.Bool("deprecated-kubelet-completely-insecure", false) {
-			add(verifier{name: "metrics-server", source: m.Container.Source, types: apiserver.AddressTypes(m.Flags), ca: m.FlagCerts(caFlag), inCluster: !m.Flags.Get(caFlag).Known()})
+			add(verifier{name: "metrics-server", source: m.Container.Source, types: apiserver.AddressTypes(m.Flags), ca: m.FlagCerts(caFlag), inCluster: !m.Flags.Get(caFlag).Known(), ready: ready})
 		}
 	}
 	return all

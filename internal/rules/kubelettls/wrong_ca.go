@@ -24,7 +24,7 @@ var wrongCA = &check.Rule{
 func runWrongCA(p *check.Pass) {
 	for _, c := range calls(p) {
 		// Signers rotate, and an old request says nothing of what the kubelet serves now.
-		if c.kubelet == nil || c.ownIssuer() || !slices.Contains([]trust.Problem{trust.UnknownAuthority, trust.WrongUsage, trust.Invalid}, c.Problem) {
+		if c.requested || c.ownIssuer() || !slices.Contains([]trust.Problem{trust.UnknownAuthority, trust.WrongUsage, trust.Invalid}, c.Problem) {
 			continue
 		}
 		why := fmt.Sprintf("It trusts only %s, and %s issued the kubelet's certificate.", trust.Subjects(c.roots), trust.Issuer(c.Cert))

@@ -50,7 +50,7 @@ func runCredentialMismatch(p *check.Pass) {
 			}
 			if cloudname.FirstLabel(identity) != cloudname.FirstLabel(k.Name.Text) {
 				f.Fix.Summary += " If this host is a clone of that node, join it anew instead: two hosts must not share a name."
-				if other := twin(p, k, identity); other != nil {
+				if other := byName(p.Evidence)[identity]; other != nil {
 					f.Evidence = append(f.Evidence, named(other))
 					f.Fix = check.Fix{Summary: fmt.Sprintf("This host has the credential of %s, which is another host. Join it anew.", identity), Steps: k.Rejoin()}
 				}
@@ -66,12 +66,10 @@ func runCredentialMismatch(p *check.Pass) {
 	}
 }
 
-// twin returns another kubelet that runs under name.
-func twin(p *check.Pass, k *kubelet.Kubelet, name string) *kubelet.Kubelet {
-	for _, other := range kubelet.All(p.Evidence) {
-		if other != k && other.Name.Text == name {
-			return other
-		}
+var byName = evidence.Derive(func(ev *evidence.Evidence) map[string]*kubelet.Kubelet {
+	kubelets := map[string]*kubelet.Kubelet{}
+	for _, k := range kubelet.All(ev) {
+		kubelets[k.Name.Text] = k
 	}
-	return nil
-}
+	return kubelets
+})

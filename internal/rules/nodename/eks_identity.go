@@ -11,6 +11,7 @@ import (
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/cloudname"
+	"nodetrust/internal/model/eks"
 	"nodetrust/internal/model/kubelet"
 )
 
@@ -32,14 +33,7 @@ const (
 )
 
 func runEksIdentity(p *check.Pass) {
-	// Which role a node has is unknown, so a mapping counts only if all agree.
-	var mapped evidence.Value
-	for i, role := range p.AWSAuth.NodeRoles() {
-		if i > 0 && role.Username.Text != mapped.Text {
-			return
-		}
-		mapped = role.Username
-	}
+	mapped := eks.NodeUsername(p.Evidence)
 	judged := false
 	for _, k := range kubelet.All(p.Evidence) {
 		if k.Distro != kubelet.EKS || k.Kubeconfig == nil || k.Kubeconfig.Exec.Text == "" || cloudname.Validate(k.Name.Text) != nil {
@@ -54,7 +48,7 @@ func runEksIdentity(p *check.Pass) {
 	if !judged && mapped.Text == byInstanceID && !byID {
 		p.Warn(check.Finding{
 			Subject: "New EKS nodes", Title: "may be locked out by their own credential",
-			Message:  "aws-auth names nodes after their instance ID. Unless nodeadm's InstanceIdNodeName is on, kubelets call themselves by their private DNS name.",
+			Message:  "The mapping of their role names nodes after their instance ID. Unless nodeadm's InstanceIdNodeName is on, kubelets call themselves by their private DNS name.",
 			Symptom:  `node "i-…" is not allowed to modify node "ip-…"`,
 			Evidence: []evidence.Fact{mapped.Says("maps nodes to %s", mapped.Text)},
 			Fix:      mapTo(byPrivateDNS),
@@ -63,7 +57,8 @@ func runEksIdentity(p *check.Pass) {
 }
 
 func mapTo(username string) check.Fix {
-	return check.Fix{Summary: fmt.Sprintf("Map the nodes' role to the username %s: `kubectl -n kube-system edit configmap aws-auth`", username)}
+	return check.Fix{Summary: fmt.Sprintf("Map the nodes' role to the username %s: `kubectl -n kube-system edit configmap aws-auth`, or make its access entry anew with the type %s.",
+		username, map[string]string{byPrivateDNS: "EC2_LINUX", byInstanceID: "EC2"}[username])}
 }
 
 func judgeEKSName(p *check.Pass, k *kubelet.Kubelet, mapped evidence.Value) {
@@ -75,10 +70,10 @@ func judgeEKSName(p *check.Pass, k *kubelet.Kubelet, mapped evidence.Value) {
 	isID := (strings.HasPrefix(name, "i-") || strings.HasPrefix(name, "mi-")) && !strings.Contains(name, ".")
 	switch {
 	case mapped.Text == byInstanceID && strings.HasPrefix(name, "ip-"):
-		f.Message = calls(k) + " aws-auth names it after its instance ID, and a node may act only under its own name."
+		f.Message = calls(k) + " The mapping of its role names it after its instance ID, and a node may act only under its own name."
 		f.Symptom, f.Cause, f.Fix = forbidden(name, cmp.Or(providerID[strings.LastIndex(providerID, "/")+1:], "i-…")), byInstanceID, mapTo(byPrivateDNS)
 	case mapped.Text == byPrivateDNS && isID:
-		f.Message = calls(k) + " aws-auth names it after its private DNS name, and a node may act only under its own name."
+		f.Message = calls(k) + " The mapping of its role names it after its private DNS name, and a node may act only under its own name."
 		f.Symptom, f.Cause, f.Fix = forbidden(name, "ip-…"), byPrivateDNS, mapTo(byInstanceID)
 	case (mapped.Text == "" || mapped.Text == byPrivateDNS) && strings.HasPrefix(name, "ip-") && !cloudname.IsAWSPrivateDNSName(name):
 		private, known := cloudname.AWSPrivateDNSName(name, zoneOf(k))
@@ -100,6 +95,9 @@ func zoneOf(k *kubelet.Kubelet) string {
 	}
 	if before, _, ok := strings.Cut(k.Kubeconfig.Server.Text, ".eks.amazonaws.com"); ok {
 		return before[strings.LastIndex(before, ".")+1:] + "a"
+	}
+	if k.Kubeconfig.ExecRegion != "" {
+		return k.Kubeconfig.ExecRegion + "a"
 	}
 	return ""
 }

@@ -25,10 +25,12 @@ var invalid = &check.Rule{
 }
 
 func runInvalid(p *check.Pass) {
+	runs := map[*evidence.Host]bool{} // where kubeadm's configuration has done its work
 	for _, k := range kubelet.All(p.Evidence) {
 		if k.Name.Text == "" {
 			continue
 		}
+		runs[k.Host] = k.Kubeconfig != nil
 		f, bad := invalidName(k.Name)
 		if !bad {
 			continue
@@ -53,10 +55,12 @@ func runInvalid(p *check.Pass) {
 
 	var planned []evidence.Value
 	for _, config := range p.Kubeadm {
-		planned = append(planned, cmp.Or(config.KubeletArgs.Get("hostname-override"), config.NodeName))
+		if !config.File.IsBackup() && !runs[config.File.Host] {
+			planned = append(planned, cmp.Or(config.KubeletArgs.Get("hostname-override"), config.NodeName))
+		}
 	}
 	for _, file := range p.Files {
-		if file.Rancher != nil && file.Host.Loose {
+		if file.Rancher != nil && file.Host.Loose && !file.IsBackup() {
 			planned = append(planned, file.Rancher.Settings.Get("node-name"))
 		}
 	}
@@ -79,7 +83,7 @@ func invalidName(name evidence.Value) (check.Finding, bool) {
 	f := check.Finding{
 		Subject: name.Text, Title: "cannot register under that name", Cause: name.Text,
 		Message:  "A node's name can hold only lower-case letters, digits, hyphens and dots, with a letter or digit at each end.",
-		Symptom:  err.Error(),
+		Symptom:  fmt.Sprintf("Node %[1]q is invalid: Invalid value: %[1]q: %[2]v", name.Text, err),
 		Evidence: []evidence.Fact{name.Says("names the node %s", name.Text)},
 		Fix:      check.Fix{Summary: "Choose a valid name."},
 	}

@@ -18,7 +18,6 @@ import (
 // caller is a process that dials addresses inside the cluster.
 type caller struct {
 	subject, node string
-	host          *evidence.Host // may be nil
 	env           evidence.Env
 	container     *evidence.Container // nil for a service of the host
 	exempt        string              // what it adds to NO_PROXY itself
@@ -53,14 +52,15 @@ func (c caller) judge(p *check.Pass, destinations []destination) {
 	}
 
 	var entries []string
+	listed := map[string]bool{}
 	for _, d := range proxied {
-		if !slices.Contains(entries, d.entry) {
-			entries = append(entries, d.entry)
+		if !listed[d.entry] {
+			listed[d.entry], entries = true, append(entries, d.entry)
 		}
 	}
 	severity, d := check.Warning, proxied[0]
 	outcome := "It works only if the proxy can reach that address, and lets it."
-	if i := slices.IndexFunc(proxied, func(d destination) bool { return !d.foreseen && c.onlyClusterResolves(d.host) }); i >= 0 {
+	if i := slices.IndexFunc(proxied, func(d destination) bool { return !d.foreseen && onlyClusterResolves(p.Evidence, d.host) }); i >= 0 {
 		severity, d, outcome = check.Error, proxied[i], "The proxy cannot resolve that name."
 	}
 	f := check.Finding{
@@ -72,6 +72,9 @@ func (c caller) judge(p *check.Pass, destinations []destination) {
 		},
 		Fix: check.Fix{Summary: "Add " + words.List(entries) + " to NO_PROXY.", Edits: c.edits(settings, entries), After: []string{c.restart}},
 	}
+	if d.what == "webhooks" {
+		f.Symptom = "failed calling webhook: Post " + f.Symptom
+	}
 	if severity == check.Error {
 		f.Title = "cannot reach " + d.what + " through a proxy"
 	}
@@ -82,16 +85,29 @@ func (c caller) judge(p *check.Pass, destinations []destination) {
 }
 
 // onlyClusterResolves reports whether a name means nothing outside the cluster and its nodes.
-func (c caller) onlyClusterResolves(name string) bool {
+func onlyClusterResolves(ev *evidence.Evidence, name string) bool {
 	if _, err := netip.ParseAddr(name); err == nil {
 		return false
 	}
 	if !strings.Contains(name, ".") || strings.HasSuffix(name, ".svc") || strings.Contains(name, ".svc.") || strings.HasSuffix(name, ".local") {
 		return true
 	}
-	hosts := c.host.Open("/etc/hosts")
-	return hosts != nil && slices.ContainsFunc(hosts.Hosts, func(listed evidence.Value) bool { return strings.EqualFold(listed.Text, name) })
+	return inHostsFiles(ev)[strings.ToLower(name)]
 }
+
+// inHostsFiles holds the names that some host has to be told in /etc/hosts. A host's own name is
+// there as a matter of course, so that says nothing of DNS.
+var inHostsFiles = evidence.Derive(func(ev *evidence.Evidence) map[string]bool {
+	names := map[string]bool{}
+	for _, host := range append([]*evidence.Host{ev.Loose}, ev.Hosts...) {
+		if file := host.Open("/etc/hosts"); file != nil {
+			for _, name := range file.Hosts {
+				names[strings.ToLower(name.Text)] = names[strings.ToLower(name.Text)] || !strings.EqualFold(name.Text, host.Hostname.Text)
+			}
+		}
+	}
+	return names
+})
 
 // edits extends each spelling of NO_PROXY that is set, since other programs read the other one.
 func (c caller) edits(settings model.Settings, entries []string) []edit.Edit {
@@ -124,6 +140,8 @@ func (c caller) edits(settings model.Settings, entries []string) []edit.Edit {
 		return []edit.Edit{edit.Append{At: c.container.Source, Path: []string{"env"}, Item: item}}
 	case file.Unit == nil:
 		return []edit.Edit{edit.SetVar{Host: file.Host, Path: file.HostPath, Name: "NO_PROXY", Value: added}}
+	case strings.Contains(file.HostPath, "/system.conf"):
+		return []edit.Edit{edit.AppendText{File: file, Text: "\n[Manager]\nDefaultEnvironment=\"NO_PROXY=" + added + "\"\n"}}
 	default:
 		return []edit.Edit{edit.AppendText{File: file, Text: "\n[Service]\nEnvironment=\"NO_PROXY=" + added + "\"\n"}}
 	}
@@ -131,7 +149,7 @@ func (c caller) edits(settings model.Settings, entries []string) []edit.Edit {
 
 // podCaller returns the caller that a container is.
 func podCaller(subject string, view container.View) caller {
-	c := caller{subject: subject, host: view.Host, env: view.Container.Env, container: view.Container, restart: "Apply the changed manifest."}
+	c := caller{subject: subject, env: view.Container.Env, container: view.Container, restart: "Apply the changed manifest."}
 	if view.Pod.Host != nil {
 		c.restart = "The kubelet restarts the pod by itself. kubeadm copies its shell's proxy variables at each upgrade, so set NO_PROXY there too."
 	}

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ func runFromAPIServer(p *check.Pass) {
 		case server.Program != nil:
 			c = podCaller("The API server on "+server.Name, server.Program.View)
 		case k != nil && len(k.Service.Units)+len(k.Env) > 0:
-			c = caller{subject: "The API server on " + server.Name, host: k.Host, env: k.Env, restart: fmt.Sprintf("On %s: `%s`", server.Name, k.Restart())}
+			c = caller{subject: "The API server on " + server.Name, env: k.Env, restart: fmt.Sprintf("On %s: `%s`", server.Name, k.Restart())}
 			// It adds its own ranges and domains, but not the nodes.
 			c.exempt = strings.Join([]string{
 				".svc", "." + cmp.Or(k.Rancher.Get("cluster-domain").Text, "cluster.local"),
@@ -44,7 +45,7 @@ func runFromAPIServer(p *check.Pass) {
 		default:
 			continue
 		}
-		c.judge(p, slices.Concat(callees(p.Evidence, server), kubelets(p.Evidence, server)))
+		c.judge(p, slices.Concat(etcds(server), callees(p.Evidence, server), kubelets(p.Evidence, server)))
 	}
 }
 
@@ -86,6 +87,17 @@ func kubelets(ev *evidence.Evidence, server *apiserver.Server) []destination {
 			d.entry = netip.PrefixFrom(ip, 24).Masked().String()
 		}
 		all = append(all, d)
+	}
+	return all
+}
+
+// etcds returns the members that it dials; gRPC reads the same variables.
+func etcds(server *apiserver.Server) []destination {
+	var all []destination
+	for _, member := range server.Flags.List("etcd-servers") {
+		if u, err := url.Parse(member.Text); err == nil && member.Usable() && u.Hostname() != "" {
+			all = append(all, destination{what: "etcd", host: u.Hostname(), port: cmp.Or(u.Port(), "2379"), source: member.Source, entry: u.Hostname()})
+		}
 	}
 	return all
 }

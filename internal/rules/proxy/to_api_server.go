@@ -34,7 +34,7 @@ func runToAPIServer(p *check.Pass) {
 		if k == nil || dial.Spare || dial.Later || dial.Config.ProxyURL.Text != "" || len(k.Service.Units)+len(k.Env) == 0 {
 			continue
 		}
-		c := caller{subject: k.Subject(), node: k.Name.Text, host: k.Host, env: k.Env, restart: fmt.Sprintf("On %s: `systemctl daemon-reload && %s`", k.Subject(), k.Restart())}
+		c := caller{subject: k.Subject(), node: k.Name.Text, env: k.Env, restart: fmt.Sprintf("On %s: `systemctl daemon-reload && %s`", k.Subject(), k.Restart())}
 		c.judge(p, toServer(dial))
 	}
 

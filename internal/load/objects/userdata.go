@@ -1,0 +1,90 @@
+package objects
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/load/pki"
+)
+
+// This file finds the joins in what a new machine is given at boot.
+
+const joinKind = "JoinConfiguration"
+
+func isCloudConfig(n node) bool { return n.Get("write_files") != nil || n.Get("runcmd") != nil }
+
+func joinsInCloudConfig(n node) []*evidence.KubeadmConfig {
+	var joins []*evidence.KubeadmConfig
+	for file := range n.Get("write_files").Items() {
+		content := n.with(file).get("content")
+		if !strings.Contains(content.Str(), joinKind) {
+			joins = append(joins, JoinsInScript(content.value())...)
+			continue
+		}
+		for _, root := range content.documents(withoutActions(content.Str())) {
+			if root.str("kind") == joinKind {
+				joins = append(joins, decodeKubeadm(root, joinKind))
+			}
+		}
+	}
+	for item := range n.Get("runcmd").Items() {
+		command := n.with(item).value()
+		command.Text += strings.Join(item.Strs(), " ")
+		joins = append(joins, JoinsInScript(command)...)
+	}
+	return joins
+}
+
+// JoinsInScript returns the `kubeadm join` commands of a shell script that name a token.
+func JoinsInScript(script evidence.Value) []*evidence.KubeadmConfig {
+	var joins []*evidence.KubeadmConfig
+	for line := range strings.Lines(strings.ReplaceAll(script.Text, "\\\n", " ")) {
+		before, rest, found := strings.Cut(line, "kubeadm join ")
+		if !found || strings.Contains(before, "#") {
+			continue
+		}
+		words := evidence.SplitWords(evidence.Value{Text: rest, Source: script.Source})
+		flags := evidence.ParseFlags(words)
+		token := cmp.Or(flags.Get("discovery-token").Text, flags.Get("token").Text)
+		join := &evidence.KubeadmConfig{
+			Source: script.Source, Kind: joinKind, NodeName: flags.Get("node-name"),
+			JoinToken: pki.Token(token, script.Source), CAHashes: flags.List("discovery-token-ca-cert-hash"),
+		}
+		isAddress := func(word evidence.Value) bool {
+			return strings.Contains(word.Text, ":") && !strings.ContainsAny(word.Text, "=/") && !strings.HasPrefix(word.Text, "sha256:")
+		}
+		if i := slices.IndexFunc(words, isAddress); i >= 0 && token != "" {
+			join.JoinEndpoint, joins = words[i], append(joins, join)
+		}
+	}
+	return joins
+}
+
+// decodeBootstrapData reads the user data that Cluster API keeps in a Secret.
+func decodeBootstrapData(n node, meta evidence.Meta) []*evidence.KubeadmConfig {
+	value := n.get("data", "value")
+	text, _ := pki.Base64(value.Str())
+	if !bytes.Contains(text, []byte("#cloud-config")) {
+		return nil
+	}
+	var joins []*evidence.KubeadmConfig
+	for _, root := range value.documents(text) {
+		joins = append(joins, joinsInCloudConfig(root)...)
+	}
+	for _, join := range joins {
+		join.In = &meta
+	}
+	return joins
+}
+
+// decodeBootstrapConfig reads Cluster API's KubeadmConfig, from which it makes that user data.
+func decodeBootstrapConfig(n node, meta evidence.Meta) func(*Store) {
+	join := decodeKubeadm(n.get("spec", "joinConfiguration"), joinKind)
+	if join.In = &meta; !join.Known() {
+		return nil
+	}
+	return func(s *Store) { s.ev.Kubeadm = append(s.ev.Kubeadm, join) }
+}
