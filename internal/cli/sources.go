@@ -1,23 +1,138 @@
 package cli
 
 import (
+	"bufio"
+	"context"
 	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"nodetrust/internal/evidence"
-	"nodetrust/internal/load"
+	"nodetrust/internal/live"
+	"nodetrust/internal/live/cluster"
+	"nodetrust/internal/live/host"
+	"nodetrust/internal/live/nodes"
+	"nodetrust/internal/live/redact"
 )
 
 // sourceFlags says where evidence comes from besides paths.
-type sourceFlags struct{}
+type sourceFlags struct {
+	host, cluster, nodes, connect bool
+	hostRoot                      string
+	kubeconfig, context           string
+	pods                          nodes.Options
+}
 
-func (*sourceFlags) register(*cobra.Command) {}
+func (s *sourceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&s.host, "host", false, "read this machine: its kubelet's process, files and journal")
+	flags.StringVar(&s.hostRoot, "host-root", "", "with --host, read the machine whose file system is mounted at `DIR`")
+	flags.BoolVar(&s.connect, "connect", false, "make TLS handshakes with the endpoints in the evidence, without credentials")
+	flags.BoolVar(&s.cluster, "cluster", false, "read the cluster of the current kubeconfig")
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "with --cluster, the kubeconfig `FILE` (default $KUBECONFIG or ~/.kube/config)")
+	flags.StringVar(&s.context, "context", "", "with --cluster, the kubeconfig's context `NAME`")
+	flags.BoolVar(&s.nodes, "nodes", false, "with --cluster, also read each node, from a short-lived pod")
+	flags.StringVar(&s.pods.Image, "image", os.Getenv("NODETRUST_IMAGE"), "with --nodes, nodetrust's container `IMAGE` (or set $NODETRUST_IMAGE)")
+	flags.StringVarP(&s.pods.Selector, "node-selector", "l", "", "with --nodes, only the nodes whose `LABELS` match")
+	flags.StringVarP(&s.pods.Namespace, "namespace", "n", "kube-system", "with --nodes, the `NAME` of the pods' namespace")
+	flags.IntVar(&s.pods.Parallel, "parallel", 20, "with --nodes, how many pods run at once")
+	flags.DurationVar(&s.pods.Timeout, "node-timeout", 2*time.Minute, "with --nodes, how long to wait for one node")
+}
 
-func (*sourceFlags) gather(cmd *cobra.Command, paths []string, now time.Time) (*evidence.Evidence, error) {
-	if len(paths) == 0 {
-		return nil, errors.New("nothing to check: give files, folders or archives, or - for standard input")
+func (s *sourceFlags) validate(cmd *cobra.Command) error {
+	for _, group := range []struct {
+		name  string
+		on    bool
+		flags []string
+	}{
+		{"host", s.host, []string{"host-root"}},
+		{"cluster", s.cluster, []string{"kubeconfig", "context", "nodes"}},
+		{"nodes", s.nodes, []string{"image", "node-selector", "namespace", "parallel", "node-timeout"}},
+	} {
+		for _, flag := range group.flags {
+			if !group.on && cmd.Flags().Changed(flag) {
+				return fmt.Errorf("--%s goes with --%s", flag, group.name)
+			}
+		}
 	}
-	return load.Paths(paths, cmd.InOrStdin(), load.Options{Now: now})
+	switch {
+	case s.nodes && s.pods.Image == "":
+		return errors.New("--nodes needs --image: build one with `make image`, and push it to a registry that your nodes can pull from")
+	case s.pods.Parallel < 1 || s.pods.Timeout < time.Second:
+		return errors.New("--parallel must be at least 1, and --node-timeout at least 1s")
+	}
+	return nil
+}
+
+// gather reads the paths and the live sources. With none of either, it reads what is piped in, or
+// else the node that it runs on.
+func (s *sourceFlags) gather(cmd *cobra.Command, paths []string, now time.Time) (*evidence.Evidence, error) {
+	if err := s.validate(cmd); err != nil {
+		return nil, err
+	}
+	sources := live.Sources{Paths: paths, Stdin: cmd.InOrStdin(), Now: now, Redactor: redact.InMemory()}
+	if len(paths) == 0 && !s.host && !s.cluster {
+		if sources.Stdin = piped(sources.Stdin); sources.Stdin != nil {
+			sources.Paths = []string{"-"}
+		} else if s.host = host.IsNode(""); !s.host {
+			return nil, fmt.Errorf(nothingToCheck, cmd.CommandPath())
+		}
+	}
+	return s.read(cmd, sources)
+}
+
+const nothingToCheck = `nothing to check: this machine is no Kubernetes node. Give it one of these:
+  %[1]s --cluster       the cluster of your kubeconfig
+  %[1]s PATH...         manifests, a node's files, logs or archives
+  ... | %[1]s -         the output of kubectl, helm or journalctl`
+
+// read adds the sources that the flags name, and reads all.
+func (s *sourceFlags) read(cmd *cobra.Command, sources live.Sources) (ev *evidence.Evidence, err error) {
+	sources.Host, sources.HostRoot, sources.Connect = s.host, s.hostRoot, s.connect
+	if s.cluster {
+		if sources.Cluster, err = cluster.Open(s.kubeconfig, s.context, versionString()); err != nil {
+			return nil, err
+		}
+	}
+	if s.nodes {
+		sources.Nodes = &s.pods
+	}
+	progress := startProgress(cmd.ErrOrStderr())
+	defer progress.stop()
+	sources.Progress = progress
+	if ev, err = live.Gather(cmd.Context(), sources); errors.Is(err, context.Canceled) {
+		return nil, &exitError{status: statusInterrupted, err: errors.New("interrupted")}
+	}
+	return ev, err
+}
+
+// statusInterrupted is what a shell reports after Ctrl-C.
+const statusInterrupted = 130
+
+// piped returns stdin if it brings something soon, and else nil. ssh and CI leave a pipe open to
+// which nothing is ever written.
+func piped(stdin io.Reader) io.Reader {
+	if file, ok := stdin.(*os.File); ok {
+		if info, err := file.Stat(); err != nil || info.Mode()&fs.ModeDevice != 0 {
+			return nil
+		}
+	}
+	buffered, arrived := bufio.NewReader(stdin), make(chan bool, 1)
+	go func() {
+		_, err := buffered.Peek(1)
+		arrived <- err == nil
+	}()
+	select {
+	case ok := <-arrived:
+		if ok {
+			return buffered
+		}
+	case <-time.After(3 * time.Second):
+	}
+	return nil
 }

@@ -42,6 +42,8 @@ type Handshake struct {
 	Error   string // as Go words it
 	// Date is the server's own clock, if it told.
 	Date time.Time
+	// Offered is the CA that the server hands to joining nodes, if a join would ask for it.
+	Offered *Bundle
 
 	// Client is set for nodetrust's own connection to a cluster, whose kubeconfig is not in the
 	// evidence. Roots is what that trusts; nil for the system's store, whose verdict is in Error.

@@ -73,7 +73,7 @@ type Refusal struct {
 	Permission string `json:"permission"`
 }
 
-// Handshake is evidence.Handshake. Chain and Roots are PEM.
+// Handshake is evidence.Handshake. Chain, Offered and Roots are PEM.
 type Handshake struct {
 	Peer    string    `json:"peer"` // apiserver, kubelet, etcd or webhook
 	Address string    `json:"address"`
@@ -85,6 +85,7 @@ type Handshake struct {
 	Failure string    `json:"failure,omitempty"`
 	Error   string    `json:"error,omitempty"`
 	Date    time.Time `json:"date,omitzero"`
+	Offered []byte    `json:"offered,omitempty"`
 	Client  string    `json:"client,omitempty"`
 	Roots   []byte    `json:"roots,omitempty"`
 }

@@ -118,7 +118,8 @@ func decodeHandshake(n node) func(*Store) {
 	h := &evidence.Handshake{
 		Source: at, Route: evidence.Route{Address: n.str("address"), Name: n.str("name"), Proxy: n.str("proxy")},
 		From: n.str("from"), At: n.time("at"), Date: n.time("date"), Error: n.str("error"),
-		Chain: pki.Field(n.str("chain"), at), Client: n.str("client"), Roots: pki.Field(n.str("roots"), at),
+		Chain: pki.Field(n.str("chain"), at), Offered: pki.Field(n.str("offered"), at),
+		Client: n.str("client"), Roots: pki.Field(n.str("roots"), at),
 		Peer: map[string]evidence.Peer{
 			record.APIServer: evidence.PeerAPIServer, record.Kubelet: evidence.PeerKubelet,
 			record.Etcd: evidence.PeerEtcd, record.Webhook: evidence.PeerWebhook,

@@ -1,0 +1,157 @@
+package live_test
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"nodetrust/internal/check"
+	"nodetrust/internal/doc"
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/live/bundle"
+	"nodetrust/internal/live/host"
+	"nodetrust/internal/live/record"
+	"nodetrust/internal/live/redact"
+	"nodetrust/internal/load"
+	"nodetrust/internal/load/input"
+	"nodetrust/internal/load/objects"
+	"nodetrust/internal/rules"
+	"nodetrust/internal/scenario"
+)
+
+// TestLiveSourcesKeepWhatRulesRead runs the rules' own cases through the live sources. It fails when
+// a rule starts to read a file that package host does not fetch, or a field that package redact cuts.
+func TestLiveSourcesKeepWhatRulesRead(t *testing.T) {
+	cases := 0
+	err := filepath.WalkDir("../rules", func(name string, _ fs.DirEntry, err error) error {
+		if rest, _ := filepath.Rel("../rules", name); err != nil || filepath.Ext(name) != ".txtar" || strings.HasPrefix(rest, "testdata") {
+			return err
+		}
+		cases++
+		t.Run(strings.TrimSuffix(strings.TrimPrefix(name, "../rules/"), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			dir, now := writeCase(t, name)
+			plain := func(visit func(input.Entry) error) error { return input.Walk([]string{dir}, nil, visit) }
+			ev, want := judge(t, plain, now)
+			if _, got := judge(t, asLive(t, ev, plain), now); !slices.Equal(got, want) {
+				t.Errorf("from the files:\n%s\nfrom the live sources:\n%s", strings.Join(want, "\n"), strings.Join(got, "\n"))
+			}
+		})
+		return nil
+	})
+	if err != nil || cases < 100 {
+		t.Fatalf("found %d cases: %v", cases, err)
+	}
+}
+
+func writeCase(t *testing.T, name string) (dir string, now time.Time) {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	must(t, err)
+	s, err := scenario.Parse(data, os.DirFS("../rules/testdata"))
+	must(t, err)
+	now, err = time.Parse(time.RFC3339, cmp.Or(s.Get("now"), "2026-03-01T10:00:00Z"))
+	must(t, err)
+	dir = t.TempDir()
+	must(t, s.Write(dir, now))
+	return dir, now
+}
+
+// judge returns each finding with the lines that it cites on hosts.
+func judge(t *testing.T, walk load.Walker, now time.Time) (*evidence.Evidence, []string) {
+	t.Helper()
+	ev, err := load.From(walk, load.Options{Now: now})
+	must(t, err)
+	for _, h := range ev.Hosts {
+		h.Whole = false // a case holds only the files that matter
+	}
+	var findings []string
+	for _, f := range check.Run(ev, rules.All(), check.Options{Now: now, WarnWithin: check.DefaultWarnWithin}).Findings {
+		text := fmt.Sprint(f.Severity, " ", f.Rule.ID(), " ", f.Subjects, " ", f.Title)
+		if at := f.Evidence[0].Source; !at.File.Host.Loose {
+			text += fmt.Sprintf(" %s:%d", at.File.HostPath, at.Line)
+		}
+		findings = append(findings, text)
+	}
+	return ev, findings
+}
+
+// asLive reads the hosts as --host would, and cuts the other files as --cluster would.
+func asLive(t *testing.T, ev *evidence.Evidence, plain load.Walker) load.Walker {
+	redactor := redact.Pseudonymous()
+	return func(visit func(input.Entry) error) error {
+		return plain(func(entry input.Entry) error {
+			if i := slices.IndexFunc(ev.Hosts, func(h *evidence.Host) bool { return h.Root == entry.Path }); i >= 0 && isWholeRoot(ev.Hosts[i]) {
+				machine, err := host.Read(t.Context(), host.Options{Root: entry.Disk, Redactor: redactor})
+				must(t, err)
+				must(t, machine.Walk(func(e input.Entry) error {
+					_, at, _ := strings.Cut(e.Path, "/")
+					if e.Path = path.Join(entry.Path, at); strings.HasPrefix(at, "proc/") {
+						return nil // the name of the machine that runs the test
+					}
+					return visit(e)
+				}))
+				return fs.SkipDir
+			}
+			if entry.Open == nil {
+				return visit(entry)
+			}
+			content, err := bundle.ReadAll(entry)
+			must(t, err)
+			return visit(record.File(entry.Path, cutObjects(redactor, content)))
+		})
+	}
+}
+
+// isWholeRoot leaves out hosts with logs, which a real machine keeps elsewhere.
+func isWholeRoot(h *evidence.Host) bool {
+	return h.Disk != "" && host.IsNode(h.Disk) && h.Open("/proc") == nil && h.Open("/journal") == nil && h.Open("/var/log") == nil
+}
+
+// cutObjects leaves alone what is not made of kinds that a live run reads.
+func cutObjects(r redact.Redactor, content []byte) []byte {
+	roots, err := doc.Parse(content)
+	if err != nil || len(roots) == 0 {
+		return content
+	}
+	var out [][]byte
+	for _, root := range roots {
+		cut := func(n *doc.Node) []byte {
+			apiVersion := cmp.Or(n.Get("apiVersion").Str(), root.Get("apiVersion").Str())
+			kind := cmp.Or(n.Get("kind").Str(), strings.TrimSuffix(root.Get("kind").Str(), "List"))
+			if !slices.ContainsFunc(objects.Kinds(), func(k objects.GroupKind) bool { return k.Kind == kind }) && apiVersion != "" && kind != "Config" {
+				return []byte("apiVersion: " + apiVersion + "\nkind: " + kind + "\n")
+			}
+			return r.Object(apiVersion, kind, n)
+		}
+		text := cut(root)
+		if root.Get("items") != nil {
+			text = fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {continue: %q}\nitems:%s\n", root.Get("apiVersion").Str(), root.Get("kind").Str(),
+				root.Get("metadata", "continue").Str(), map[bool]string{true: " []"}[root.Get("items").Len() == 0])
+			for item := range root.Get("items").Items() {
+				text = fmt.Appendf(text, "- %s\n", bytes.ReplaceAll(bytes.TrimSpace(cut(item)), []byte("\n"), []byte("\n  ")))
+			}
+		}
+		if text == nil {
+			kept, _ := r.Documents(content)
+			return map[bool][]byte{true: kept, false: content}[kept != nil && len(roots) == 1]
+		}
+		out = append(out, text)
+	}
+	return bytes.Join(out, []byte("---\n"))
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

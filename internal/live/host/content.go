@@ -1,0 +1,96 @@
+package host
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/live/redact"
+	"nodetrust/internal/load/input"
+	"nodetrust/internal/load/pki"
+)
+
+// format is how a file is read. Content can show a certificate or a manifest, but a key in base64
+// also reads as an assignment, and a token as a hostname: for those the file's role must say so.
+type format int
+
+const (
+	byContent format = iota + 1
+	asFlags
+	asEnv
+	asUnit
+	asText
+)
+
+// maxFile is well above any CA bundle, and keeps out programs and databases.
+const maxFile = 2 << 20
+
+// content returns what may be shared of a file; nil if that is nothing.
+func (t *tree) content(at string, as format) ([]byte, error) {
+	data, err := readSmall(t.Root + at)
+	if err != nil || data == nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(data)) == 0 || pki.DER(data, evidence.Source{}) != nil {
+		return data, nil
+	}
+	decoded, _, err := input.Decode(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(decoded)
+	}
+	switch {
+	case err != nil && as == byContent:
+		return nil, nil // no text
+	case err != nil:
+		return nil, err
+	case as == asText:
+		return withoutComments(data), nil
+	case as == asUnit:
+		return redact.Unit(data), nil
+	case as == asEnv:
+		return redact.Env(data), nil
+	case as == asFlags:
+		return t.Redactor.Flags(data)
+	}
+	if bytes.Contains(data, []byte("kind")) || bytes.Contains(data, []byte("clusters")) {
+		kept, err := t.Redactor.Documents(data)
+		if kept != nil || err != nil && !pki.HasPEM(data) && isConfiguration(at) {
+			return kept, err
+		}
+	}
+	if keys := pki.Read(data, evidence.Source{}).PrivateKeys; len(keys) > 0 {
+		t.keys[at] = keys
+	}
+	return redact.PEM(data), nil
+}
+
+// isConfiguration reports whether a file should parse, so that it is worth saying that it does not.
+func isConfiguration(at string) bool {
+	return strings.Contains(" .yaml .yml .json .conf .manifest ", " "+path.Ext(at)+" ") || strings.HasSuffix(at, "kubeconfig")
+}
+
+// readSmall returns nil for a file that is too large.
+func readSmall(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if len(data) > maxFile {
+		return nil, err
+	}
+	return data, err
+}
+
+func withoutComments(data []byte) []byte {
+	var out []byte
+	for line := range bytes.Lines(data) {
+		line, _, _ = bytes.Cut(line, []byte("#"))
+		out = append(append(out, bytes.TrimRight(line, " \t\r\n")...), '\n')
+	}
+	return out
+}

@@ -1,0 +1,179 @@
+// Package host reads the machine that nodetrust runs on: the kubelet's process, its log, and every
+// file that it or a static pod is told to read. Content passes through package redact.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"nodetrust/internal/evidence"
+	"nodetrust/internal/live/record"
+	"nodetrust/internal/live/redact"
+	"nodetrust/internal/load"
+	"nodetrust/internal/load/input"
+	"nodetrust/internal/model/container"
+	"nodetrust/internal/model/kubelet"
+)
+
+// Options say what to read.
+type Options struct {
+	// Root is where the machine's file system is mounted; "" for the machine's own view.
+	Root     string
+	Redactor redact.Redactor
+}
+
+// ErrNoKubelet says that the machine is no node.
+var ErrNoKubelet = errors.New("this machine shows no sign of a kubelet; run this on the node, or inside it if the node is a container")
+
+// Machine is what was read.
+type Machine struct {
+	Name    string // as its kubelet sees it
+	entries []input.Entry
+}
+
+// Prefix returns the folder under which a machine's files are shown, as in worker-1:/etc/hosts.
+func Prefix(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '/' || r == '\\' || r == ':' || r <= ' ' {
+			return '_'
+		}
+		return r
+	}, cmp.Or(strings.Trim(name, "."), "host")) + ":"
+}
+
+// Walk is a [load.Walker].
+func (m *Machine) Walk(visit func(input.Entry) error) error {
+	for _, entry := range m.entries {
+		if err := visit(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// IsNode reports whether a kubelet runs on the machine, or is set up to.
+func IsNode(root string) bool { return hasKubeletFiles(root) || findKubelet(root) != nil }
+
+func hasKubeletFiles(root string) bool {
+	return slices.ContainsFunc(signs, func(at string) bool {
+		_, err := os.Lstat(root + at)
+		return err == nil
+	})
+}
+
+// Read reads the machine.
+func Read(ctx context.Context, o Options) (*Machine, error) {
+	o.Root = strings.TrimSuffix(o.Root, "/")
+	process := findKubelet(o.Root)
+	if process == nil && !hasKubeletFiles(o.Root) {
+		return nil, ErrNoKubelet
+	}
+	t := newTree(o)
+	name := t.readProcess(process)
+	t.prefix = Prefix(name)
+	t.add(record.File("/proc/sys/kernel/hostname", []byte(name+"\n")))
+	t.readLayouts()
+
+	// Units name environment files, which name a configuration, which names certificates.
+	var ev *evidence.Evidence
+	for before := -1; before != t.changes; {
+		before = t.changes
+		var err error
+		if ev, err = load.From(t.machine(name).Walk, load.Options{}); err != nil {
+			return nil, err
+		}
+		t.readNamed(ev)
+	}
+	for _, k := range kubelet.All(ev) {
+		t.readLogs(ctx, k, process != nil)
+	}
+	return t.machine(name), ctx.Err()
+}
+
+// readNamed reads the files that those read so far name.
+func (t *tree) readNamed(ev *evidence.Evidence) {
+	for _, k := range kubelet.All(ev) {
+		for _, file := range k.Service.EnvFiles {
+			t.fetch(file.Path.Text, asEnv)
+		}
+		flags := slices.Concat(k.Flags, k.Rancher)
+		if k.Host.Kubelet != nil {
+			flags = append(flags, evidence.ParseFlags(k.Host.Kubelet.Args)...)
+		}
+		for _, at := range pathsIn(flags) {
+			t.fetch(at, byContent)
+		}
+		for _, dir := range []string{k.CertDir(), k.Flags.Get("config-dir").Text, k.Flags.Get("pod-manifest-path").Text} {
+			t.fetchAll(dir, 1, byContent)
+		}
+		if k.Distro.Rancher() {
+			t.readRancher(k.DataDir())
+		}
+	}
+	for _, config := range ev.Kubeconfigs {
+		for _, file := range []evidence.Value{config.CAFile, config.CertFile, config.KeyFile} {
+			if file.Usable() {
+				t.fetch(config.File.Beside(file.Text), byContent)
+			}
+		}
+	}
+	for _, pod := range ev.Pods.All() {
+		for i := range pod.Containers {
+			if pod.Host != nil {
+				t.readMounted(container.NewView(ev, pod, &pod.Containers[i]))
+			}
+		}
+	}
+}
+
+// readMounted reads what a static pod's container finds under the paths that it is given.
+func (t *tree) readMounted(view container.View) {
+	c := view.Container
+	flags := evidence.ParseFlags(evidence.SplitWords(c.Command...))
+	for _, v := range c.Env {
+		flags = append(flags, evidence.Flag{Name: v.Name, Value: v.Value})
+	}
+	for _, mount := range c.Mounts {
+		flags = append(flags, evidence.Flag{Value: evidence.Value{Text: mount.Path}})
+	}
+	for _, at := range pathsIn(flags) {
+		// The container follows links through its own mounts, and so can end elsewhere than the host.
+		for _, inside := range []string{at, evidence.Resolve(view, at).Path} {
+			if onHost, ok := view.HostPath(inside); ok {
+				t.fetch(onHost, byContent)
+			}
+		}
+	}
+	dirs := slices.Clone(storeFolders)
+	if v, ok := c.Env.Get("SSL_CERT_DIR"); ok {
+		dirs = append(dirs, strings.Split(v.Text, ":")...)
+	}
+	for _, dir := range dirs {
+		if onHost, ok := view.HostPath(dir); ok {
+			t.fetchAll(onHost, 1, byContent)
+		}
+	}
+}
+
+// pathsIn returns the absolute paths in flags, also those in lists such as cert,key:name.
+func pathsIn(flags evidence.Flags) []string {
+	var paths []string
+	for _, flag := range flags {
+		for _, part := range strings.FieldsFunc(flag.Text, func(r rune) bool { return r == ',' || r == ':' || r == '=' }) {
+			if path.IsAbs(part) && !strings.HasPrefix(part, "//") {
+				paths = append(paths, part)
+			}
+		}
+	}
+	return paths
+}
+
+func (t *tree) machine(name string) *Machine {
+	entries := t.entries()
+	return &Machine{name, append(entries, record.Entry(t.prefix+"/nodetrust-host.json", t.record()))}
+}

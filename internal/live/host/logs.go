@@ -1,0 +1,123 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"nodetrust/internal/live/record"
+	"nodetrust/internal/live/redact"
+	"nodetrust/internal/model/kubelet"
+)
+
+// A kubelet repeats its errors every few seconds, so older lines show only what is over.
+const (
+	logAge     = time.Hour
+	logLines   = 2000
+	logBytes   = 1 << 20
+	logTimeout = 20 * time.Second
+)
+
+// readLogs reads the end of the kubelet's journal, and of its log file where it has one.
+func (t *tree) readLogs(ctx context.Context, k *kubelet.Kubelet, running bool) {
+	at := "/journal/" + k.UnitName() + ".log"
+	if text, err := t.journal(ctx, k.UnitName(), running || k.Distro.Rancher()); err != nil {
+		t.gap(at, err)
+	} else if len(text) > 0 {
+		t.add(record.File(at, redact.Log(text)))
+	}
+	at = "/var/log/kubelet.log"
+	if k.Distro.Rancher() {
+		at = k.DataDir() + "/agent/logs/kubelet.log"
+	}
+	if at, mode, found := t.resolve(at); found && mode.IsRegular() {
+		if text, err := tail(t.Root + at); err != nil {
+			t.gap(at, err)
+		} else if len(text) > 0 {
+			t.add(record.File(at, redact.Log(text)))
+		}
+	}
+}
+
+// journal returns nothing on a machine without one. Of a kubelet that has stopped, the last lines
+// count however old they are.
+func (t *tree) journal(ctx context.Context, unit string, recent bool) ([]byte, error) {
+	program := t.journalctl()
+	if program == "" {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--unit="+unit, "--no-pager", "--output=short-iso", fmt.Sprint("--lines=", logLines))
+	if recent {
+		// With --since, some releases of systemd give the first lines after that time, not the last.
+		cmd.Args = append(cmd.Args, "--boot")
+	}
+	var stderr bytes.Buffer
+	cmd.Stderr, cmd.Env, cmd.WaitDelay = &stderr, append(os.Environ(), "LC_ALL=C", "TZ=UTC"), time.Second
+	if t.Root != "" {
+		runIn(cmd, t.Root)
+	}
+	out, err := cmd.Output()
+	switch complaint := strings.TrimSpace(stderr.String()); {
+	case strings.Contains(complaint, "not seeing messages"), strings.Contains(complaint, "insufficient permissions"):
+		return nil, fs.ErrPermission
+	case strings.Contains(complaint, "No journal"):
+		return nil, nil
+	case err != nil:
+		return nil, errors.New(strings.TrimSuffix("journalctl: "+err.Error()+": "+redact.Text(complaint), ": "))
+	}
+	return since(out, recent), nil
+}
+
+// since drops the journal's own remarks and, if only recent lines count, the old ones.
+func since(journal []byte, recent bool) []byte {
+	const layout = "2006-01-02T15:04:05"
+	var out []byte
+	for line := range bytes.Lines(journal) {
+		at, err := time.Parse(layout, string(line[:min(len(line), len(layout))]))
+		if err == nil && (!recent || time.Since(at) < logAge) {
+			out = append(out, line...)
+		}
+	}
+	return out
+}
+
+func (t *tree) journalctl() string {
+	if t.Root == "" {
+		program, _ := exec.LookPath("journalctl")
+		return program
+	}
+	for _, program := range []string{"/usr/bin/journalctl", "/bin/journalctl"} {
+		if _, err := os.Lstat(t.Root + program); err == nil {
+			return program
+		}
+	}
+	return ""
+}
+
+// tail returns the last whole lines of a log that is still written to.
+func tail(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || time.Since(info.ModTime()) > logAge {
+		return nil, err
+	}
+	start := max(0, info.Size()-logBytes)
+	text, err := io.ReadAll(io.NewSectionReader(file, start, logBytes))
+	if start > 0 {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	return text, err
+}
