@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -50,6 +51,9 @@ also a variable: PROVIDER_REGEX for --provider-regex, and so on. The flag wins.`
 				return err
 			}
 			config.Log = approverLog(cmd.ErrOrStderr(), flags.level)
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(40) // the heap is small, so collecting often costs little
+			}
 			if err := approver.Run(cmd.Context(), config); err != nil {
 				return failed(err)
 			}
