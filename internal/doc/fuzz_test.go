@@ -157,7 +157,7 @@ func FuzzSplit(f *testing.F) {
 		} {
 			data, err := marshal(list)
 			// Of our ways to read it, only yaml.v3's counts these as lines.
-			if err != nil || bytes.ContainsAny(data, "\u2028\u2029") {
+			if err != nil || bytes.ContainsAny(data, "\u0085\u2028\u2029") {
 				continue
 			}
 			whole, ok := reference(string(data))
