@@ -1,0 +1,107 @@
+package redact
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"nodetrust/internal/doc"
+	"nodetrust/internal/testpki"
+)
+
+func TestWords(t *testing.T) {
+	for given, want := range map[string]string{
+		"kubelet --hostname-override=Worker_1 --node-ip 192.0.2.1 --v=2":                     "",
+		"kube-apiserver --tls-sni-cert-key=/pki/a.crt,/pki/a.key:*.example.test,192.0.2.1":   "",
+		"kube-apiserver --enable-bootstrap-token-auth=true --authorization-mode=Node,RBAC":   "",
+		"kubelet --provider-id=aws:///eu-west-1a/i-0abc $KUBELET_EXTRA_ARGS":                 "",
+		"/bin/k3s agent --server https://api.example.test:6443 --token hunter2":              "/bin/k3s agent --server https://api.example.test:6443 --token REDACTED",
+		"/bin/k3s agent -t hunter2 --datastore-endpoint=postgres://me:hunter2@db/k3s":        "/bin/k3s agent -t REDACTED --datastore-endpoint=postgres://xxxxx@db/k3s",
+		"/bin/db -pHunter2 hunter2 --login=hunter2 --client-secret=hunter2 --password=12345": "/bin/db REDACTED REDACTED --login=REDACTED --client-secret=REDACTED --password=REDACTED",
+		"/bin/bot --hook-url=https://chat.example.test/T0/hunter2":                           "/bin/bot --hook-url=https://chat.example.test",
+		"/bin/k3s --kubelet-arg=node-ip=192.0.2.1 --etcd-arg=password=hunter2":               "/bin/k3s --kubelet-arg=node-ip=192.0.2.1 --etcd-arg=password=REDACTED",
+	} {
+		if want == "" {
+			want = given
+		}
+		if got := strings.Join(Words(strings.Fields(given)), " "); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestNoFormatKeepsASecret(t *testing.T) {
+	cert := testpki.NewCA(t, testpki.Spec{CN: "ca"})
+	both := string(cert.KeyPEM()) + string(cert.PEM())
+	keyLine := strings.Split(both, "\n")[1]
+	encoded := base64.StdEncoding.EncodeToString([]byte(both))
+	documents := func(data []byte) []byte {
+		out, _ := Redactor{}.Documents(data)
+		return out
+	}
+	for name, c := range map[string]struct {
+		redact      func([]byte) []byte
+		given, kept string
+	}{
+		"PEM":  {PEM, both + "hunter2\n", "BEGIN CERTIFICATE"},
+		"unit": {Unit, "# hunter2\n[Service]\nExecStartPre=/bin/login hunter2\nEnvironment=A=hunter2 HTTPS_PROXY=http://me:hunter2@proxy:3128\nExecStart=/bin/sh -c 'kubelet --token hunter2' \\\n  --node-ip=192.0.2.1\n", "--node-ip=192.0.2.1"},
+		"env":  {Env, "K3S_TOKEN=hunter2\nhunter2 \nHTTP_PROXY=me:hunter2@proxy:3128\nKUBELET_ARGS='--password=\"a hunter2\" --node-ip=192.0.2.1'\n", "--node-ip=192.0.2.1"},
+		"log": {Log, "I0301 10:00:00.0 1 a.go:1] login hunter2\nE0301 10:00:00.0 1 a.go:1] &Container{Env:hunter2}: connection refused for abcdef.0123456789abcdef\n",
+			"connection refused"},
+		"kubeconfig": {documents, "# hunter2\nclusters:\n- cluster: {certificate-authority-data: " + encoded + "}\nusers:\n- user:\n    token: abcdef.0123456789abcdef\n" +
+			"    password: hunter2\n    client-key-data: " + encoded + "\n    exec:\n      args: [hunter2]\n      command: aws\n", "command: aws"},
+		"pod": {documents, "{\n\"kind\": \"Pod\",\n\"metadata\": {\"annotations\": {\"a\": \"hunter2\"}},\n\"spec\": {\"containers\": [{\n\"env\": [{\"name\": \"A\", \"value\": \"hunter2\"}],\n" +
+			"\"lifecycle\": {\"a\": \"hunter2\"}, \"command\": [\"sh\", \"-c\", \"echo hunter2\"],\n\"image\": \"etcd\"}]}}\n", `"image": "etcd"`},
+	} {
+		got := string(c.redact([]byte(c.given)))
+		decoded := got
+		for _, word := range strings.FieldsFunc(got, func(r rune) bool { return strings.ContainsRune(" \"\n", r) }) {
+			plain, _ := base64.StdEncoding.DecodeString(word)
+			decoded += string(plain)
+		}
+		for _, secret := range []string{"hunter2", "0123456789abcdef", keyLine} {
+			if strings.Contains(decoded, secret) {
+				t.Errorf("%s keeps %q:\n%s", name, secret, got)
+			}
+		}
+		if lineOf(got, c.kept) != lineOf(c.given, c.kept) {
+			t.Errorf("%s loses or moves %q:\n%s", name, c.kept, got)
+		}
+	}
+}
+
+func lineOf(text, part string) int {
+	before, _, found := strings.Cut(text, part)
+	if !found {
+		return -1
+	}
+	return strings.Count(before, "\n")
+}
+
+func TestPseudonymsCompareWithinOneRun(t *testing.T) {
+	const token = "abcdef.0123456789abcdef"
+	r := Pseudonymous()
+	if got := r.token(token); got == token || len(got) != len(token) || got != r.token(token) ||
+		got == r.token("abcdef.0123456789abcdee") || got == Pseudonymous().token(token) {
+		t.Errorf("the pseudonym %s is the secret, or does not stand for it in this run alone", got)
+	}
+}
+
+func TestTextSparesHostnames(t *testing.T) {
+	if name := "worker.internalservices.example.test"; Text(name) != name {
+		t.Errorf("%s became %s", name, Text(name))
+	}
+}
+
+func FuzzScalarsSurvive(f *testing.F) {
+	for _, seed := range []string{"a: b", "--flag=1", "no", "0644", "", "~", "[a]", "a #b", "---", "x:", "|", "`a", "a\nb", "é"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		want, err := doc.Parse([]byte(`{"a": ` + quote(text) + "}"))
+		got, gotErr := doc.Parse([]byte("a: " + yamlScalar(text) + "\n"))
+		if err != nil || gotErr != nil || got[0].Get("a").Str() != want[0].Get("a").Str() {
+			t.Errorf("%q is written as %s: %v %v", text, yamlScalar(text), err, gotErr)
+		}
+	})
+}
