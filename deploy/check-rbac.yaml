@@ -52,7 +52,7 @@ rules:
   resources: [orders, challenges]
   verbs: [list]
 - apiGroups: [hypershift.openshift.io]
-  resources: [hostedclusters]
+  resources: [hostedclusters, hostedcontrolplanes]
   verbs: [list]
 - apiGroups: [config.openshift.io]
   resources: [apiservers, infrastructures]

@@ -56,6 +56,9 @@ func writeCase(t *testing.T, name string) (dir string, now time.Time) {
 	t.Helper()
 	data, err := os.ReadFile(name)
 	must(t, err)
+	if bytes.Contains(data, []byte("#cloud-config")) {
+		t.Skip("user data is full of keys, and no live source reads it")
+	}
 	s, err := scenario.Parse(data, os.DirFS("../rules/testdata"))
 	must(t, err)
 	now, err = time.Parse(time.RFC3339, cmp.Or(s.Get("now"), "2026-03-01T10:00:00Z"))

@@ -20,6 +20,8 @@ import (
 func TestEveryKindThatIsReadIsListedAndAllowed(t *testing.T) {
 	// Files and records; other views of the same objects; and charts, whose objects are listed themselves.
 	notListed := []string{record.Group, "kubelet.config.k8s.io", "kubeadm.k8s.io", "extensions", "events.k8s.io", "argoproj.io", "helm.toolkit.fluxcd.io"}
+	// These joins are mostly to other clusters, whose tokens this one's Secrets would seem to refuse.
+	notListed = append(notListed, "bootstrap.cluster.x-k8s.io")
 	for _, k := range objects.Kinds() {
 		if !slices.Contains(notListed, k.Group) && !slices.ContainsFunc(resources, func(r resource) bool { return r.group == k.Group && r.kind == k.Kind }) {
 			t.Errorf("%v is read from files, but not from a cluster", k)

@@ -59,6 +59,7 @@ var resources = []resource{
 	{group: "acme.cert-manager.io", kind: "Order", plural: "orders", scope: everyNamespace},
 	{group: "acme.cert-manager.io", kind: "Challenge", plural: "challenges", scope: everyNamespace},
 	{group: "hypershift.openshift.io", kind: "HostedCluster", plural: "hostedclusters", scope: everyNamespace, leadsTo: ofHostedCluster},
+	{group: "hypershift.openshift.io", kind: "HostedControlPlane", plural: "hostedcontrolplanes", scope: everyNamespace, leadsTo: own},
 	{group: "config.openshift.io", kind: "APIServer", plural: "apiservers", leadsTo: func(*doc.Node) []string { return []string{"openshift-config"} }},
 	{group: "config.openshift.io", kind: "Infrastructure", plural: "infrastructures"},
 	{kind: "ConfigMap", plural: "configmaps", scope: relevantNamespaces},

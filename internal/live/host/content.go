@@ -54,6 +54,10 @@ func (t *tree) content(at string, as format) ([]byte, error) {
 		return redact.Env(data), nil
 	case as == asFlags:
 		return t.Redactor.Flags(data)
+	case pki.TokenCAHash(string(data)) != "":
+		return []byte(pki.Withhold("token", string(data)) + "\n"), nil
+	case path.Base(at) == "dynamic-cert.json":
+		return t.Redactor.ListenerCert(data)
 	}
 	if bytes.Contains(data, []byte("kind")) || bytes.Contains(data, []byte("clusters")) {
 		kept, err := t.Redactor.Documents(data)

@@ -18,6 +18,7 @@ import (
 	"nodetrust/internal/load/input"
 	"nodetrust/internal/model/container"
 	"nodetrust/internal/model/kubelet"
+	"nodetrust/internal/model/service"
 )
 
 // Options say what to read.
@@ -115,6 +116,9 @@ func (t *tree) readNamed(ev *evidence.Evidence) {
 			t.readRancher(k.DataDir())
 		}
 	}
+	for _, host := range ev.Hosts {
+		t.readEtcd(host)
+	}
 	for _, config := range ev.Kubeconfigs {
 		for _, file := range []evidence.Value{config.CAFile, config.CertFile, config.KeyFile} {
 			if file.Usable() {
@@ -131,13 +135,32 @@ func (t *tree) readNamed(ev *evidence.Evidence) {
 	}
 }
 
+// readEtcd reads the files of an etcd that systemd runs.
+func (t *tree) readEtcd(host *evidence.Host) {
+	start := service.Of(host, service.Units(host, "etcd.service"))
+	for _, file := range start.EnvFiles {
+		t.fetch(file.Path.Text, asEnv)
+	}
+	if file := host.Open("/etc/etcd.env"); file != nil {
+		start.Env = append(start.Env, file.Env...)
+	}
+	for _, at := range pathsIn(append(evidence.ParseFlags(start.Args), asFlagList(start.Env)...)) {
+		t.fetch(at, byContent)
+	}
+}
+
+func asFlagList(env evidence.Env) evidence.Flags {
+	var flags evidence.Flags
+	for _, v := range env {
+		flags = append(flags, evidence.Flag{Name: v.Name, Value: v.Value})
+	}
+	return flags
+}
+
 // readMounted reads what a static pod's container finds under the paths that it is given.
 func (t *tree) readMounted(view container.View) {
 	c := view.Container
-	flags := evidence.ParseFlags(evidence.SplitWords(c.Command...))
-	for _, v := range c.Env {
-		flags = append(flags, evidence.Flag{Name: v.Name, Value: v.Value})
-	}
+	flags := append(evidence.ParseFlags(evidence.SplitWords(c.Command...)), asFlagList(c.Env)...)
 	for _, mount := range c.Mounts {
 		flags = append(flags, evidence.Flag{Value: evidence.Value{Text: mount.Path}})
 	}

@@ -13,7 +13,7 @@ var signs = []string{
 
 var (
 	unitFolders = []string{"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
-	units       = []string{"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent"}
+	units       = []string{"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent", "etcd"}
 
 	// The places in which Go programs look for the system's CAs.
 	storeFolders = []string{"/etc/ssl/certs", "/etc/pki/tls/certs"}
@@ -25,6 +25,8 @@ func (t *tree) readLayouts() {
 	t.fetch("/etc/hostname", asText)
 	t.fetch("/etc/hosts", asText)
 	t.fetch("/etc/environment", asEnv)
+	t.fetch("/etc/systemd/system.conf", asUnit)
+	t.fetchAll("/etc/systemd/system.conf.d", 1, asUnit)
 	for _, unit := range units {
 		for _, folder := range unitFolders {
 			t.fetch(path.Join(folder, unit+".service"), asUnit)
@@ -35,7 +37,7 @@ func (t *tree) readLayouts() {
 			t.fetch(at, asEnv)
 		}
 	}
-	for _, at := range []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/eks/kubelet/environment", "/etc/kubernetes/node.env"} {
+	for _, at := range []string{"/var/lib/kubelet/kubeadm-flags.env", "/etc/eks/kubelet/environment", "/etc/kubernetes/node.env", "/etc/kubernetes/kubelet.env", "/etc/etcd.env"} {
 		t.fetch(at, asEnv)
 	}
 	for _, at := range []string{"/var/lib/kubelet/kubeconfig", "/var/lib/kubelet/config.yaml", "/var/lib/kubelet/kubelet.conf"} {
@@ -62,6 +64,8 @@ func (t *tree) readLayouts() {
 func (t *tree) readRancher(dataDir string) {
 	t.fetchAll(dataDir+"/agent", 1, byContent)
 	t.fetchAll(dataDir+"/agent/pod-manifests", 1, byContent)
+	t.fetch(dataDir+"/server/token", byContent)
+	t.fetch(dataDir+"/server/node-token", byContent)
 	t.fetchAll(dataDir+"/server/tls", 2, byContent)
 	t.fetchAll(dataDir+"/server/cred", 1, byContent)
 }

@@ -134,6 +134,11 @@ func (r Redactor) Flags(data []byte) ([]byte, error) {
 	return r.documents(data, func(*doc.Node) *allow { return settings })
 }
 
+// ListenerCert is Documents for the Secret without a kind in which k3s keeps its serving certificate.
+func (r Redactor) ListenerCert(data []byte) ([]byte, error) {
+	return r.documents(data, func(*doc.Node) *allow { return policies().kinds["Secret"] })
+}
+
 func (r Redactor) documents(data []byte, policy func(root *doc.Node) *allow) ([]byte, error) {
 	roots, err := doc.Parse(data)
 	if err != nil {

@@ -59,10 +59,14 @@ func Unit(data []byte) []byte {
 	}
 	out := page{line: 1}
 	out.WriteString("[Service]")
+	if bytes.Contains(data, []byte("[Manager]")) {
+		out.Reset()
+		out.WriteString("[Manager]")
+	}
 	for _, setting := range unit.Settings {
 		words := make([]string, len(setting.Words))
 		for i, word := range setting.Words {
-			if words[i] = word.Text; setting.Key == "Environment" {
+			if words[i] = word.Text; strings.HasSuffix(setting.Key, "Environment") {
 				words[i] = Assignment(word.Text)
 			}
 		}

@@ -43,13 +43,15 @@ var (
 
 func kubeconfig() *allow {
 	cluster := keep("server tls-server-name proxy-url insecure-skip-tls-verify certificate-authority").with("certificate-authority-data", certs)
-	user := keep("client-certificate client-key tokenFile exec.apiVersion exec.command").with("client-certificate-data", certs).with("token", token)
+	user := keep("client-certificate client-key tokenFile exec.apiVersion exec.command").with("client-certificate-data", certs).with("token", token).
+		with("exec.args", &allow{command: true})
 	return keep("apiVersion kind current-context contexts clusters.name users.name").with("clusters.cluster", cluster).with("users.user", user)
 }
 
 func metadata() *allow {
 	prefixes := strings.Fields(`cert-manager.io/ certmanager.k8s.io/ service.beta.openshift.io/ service.alpha.openshift.io/ machine.openshift.io/
-		hypershift.openshift.io/ kubernetes.io/config. kubeadm.kubernetes.io/ alpha.kubernetes.io/ cluster.x-k8s.io/ karpenter.sh/ meta.helm.sh/ helm.sh/ nodetrust`)
+		hypershift.openshift.io/ kubernetes.io/config. kubeadm.kubernetes.io/ alpha.kubernetes.io/ cluster.x-k8s.io/ karpenter.sh/ meta.helm.sh/ helm.sh/
+		listener.cattle.io/fingerprint`)
 	annotations := &allow{only: func(key string, n *doc.Node) bool {
 		return len(n.Str()) <= 300 && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	}}
@@ -78,7 +80,11 @@ func kindPolicies() map[string]*allow {
 	issuer := object("spec.ca spec.selfSigned spec.acme.server spec.acme.profile spec.acme.solvers.selector status.conditions").
 		with("spec.acme.solvers.dns01 spec.acme.solvers.http01 spec.vault spec.venafi", keep(""))
 	attempt := object("spec.issuerRef spec.dnsName spec.dnsNames status.state status.reason status.conditions")
-	machine := object("spec.providerID spec.infrastructureRef spec.clusterName status.addresses status.phase status.nodeRef status.nodeName status.providerID status.conditions")
+	machine := object("spec.providerID spec.infrastructureRef spec.clusterName spec.bootstrap.configRef spec.bootstrap.dataSecretName " +
+		"status.addresses status.phase status.nodeRef status.nodeName status.providerID status.conditions")
+	hosted := object(`spec.release spec.controlPlaneRelease spec.releaseImage spec.controlPlaneReleaseImage spec.services spec.kubeAPIServerDNSName
+		spec.configuration.apiServer.servingCerts spec.platform.type spec.platform.*.endpointAccess
+		status.version.desired.version status.version.history.version status.controlPlaneEndpoint`)
 	kubeadm := object(`controlPlaneEndpoint networking kubernetesVersion certificatesDir localAPIEndpoint nodeRegistration.name apiServer.certSANs
 		apiServer.extraVolumes controllerManager.extraVolumes scheduler.extraVolumes etcd.external
 		discovery.bootstrapToken.apiServerEndpoint discovery.bootstrapToken.caCertHashes`).
@@ -110,8 +116,7 @@ func kindPolicies() map[string]*allow {
 		"Certificate": object("spec.secretName spec.commonName spec.dnsNames spec.ipAddresses spec.isCA spec.usages spec.issuerRef status"),
 		"Issuer":      issuer, "ClusterIssuer": issuer, "CertificateRequest": attempt, "Order": attempt, "Challenge": attempt,
 
-		"HostedCluster": object(`spec.release spec.controlPlaneRelease spec.services spec.kubeAPIServerDNSName spec.configuration.apiServer.servingCerts
-			spec.platform.type spec.platform.*.endpointAccess status.version.desired.version status.controlPlaneEndpoint`),
+		"HostedCluster": hosted, "HostedControlPlane": hosted,
 		"APIServer": object("spec.servingCerts"), "Infrastructure": object("status.apiServerInternalURI status.apiServerURL status.platform"),
 		"KubeAPIServerConfig": object("servingInfo.certFile servingInfo.namedCertificates").with("apiServerArguments", settings),
 

@@ -15,7 +15,7 @@ import (
 const (
 	plainWords = " address addresses api audiences bind ca cert certs cidr cidrs cluster config controllers dir dns domain endpoint endpoints " +
 		"expiration duration file gates group headers host hostname hosts ip ips issuer labels listen mode name names namespace no nodename " +
-		"path plugins port prefix prefixes provider providerid proxy range regex resolution role san sans server servers service signer tls " +
+		"path plugins port prefix prefixes provider providerid proxy range regex region resolution role san sans server servers service signer tls " +
 		"types url urls version "
 	secretWords = "token pass pwd secret key credential auth cookie dsn salt"
 	// programWords may stand alone on a command line.
@@ -102,7 +102,7 @@ func Words(words []string) []string {
 func isProgram(word string, position int) bool {
 	base := path.Base(word)
 	known := strings.Contains(programWords, " "+word+" ") || strings.HasPrefix(base, "kube-") || strings.HasSuffix(base, "-controller-manager")
-	return known || compiled().harmless.MatchString(word) || position == 0 && (strings.HasPrefix(word, "./") || strings.HasPrefix(word, "${"))
+	return known || compiled().harmless.MatchString(word) || position == 0 && strings.HasPrefix(word, "./")
 }
 
 // script is Words for a command line in one string.
