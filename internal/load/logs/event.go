@@ -27,6 +27,10 @@ func (r *Reader) Event(e Event) {
 // event reads an event of a stream, and returns what it made of it, if anything.
 func (r *Reader) event(e Event, st *stream) *record {
 	e.Last = latest(e.First, e.Last)
+	// A pod that restarts uses up its allowance of events, and then shows little but BackOff.
+	if e.Reason != "BackOff" {
+		st.calm = latest(st.calm, e.Last)
+	}
 	st.end = latest(st.end, e.Last)
 	if telling().index(e.Message) < 0 {
 		return nil

@@ -90,14 +90,16 @@ func (rec *record) dialsOwnGateway(complained bool) bool {
 	return host == "0.0.0.0" || host == "::" || complained && !rec.klog && port != "2380"
 }
 
-// quiet reports whether the same program went on logging for long without the error.
+// quiet reports whether the same program went on logging for long without the error. Other
+// complaints do not count: a shortened log may keep only the error's consequences.
 func (rec *record) quiet(unregistered time.Time) bool {
-	wait := quietWhenOnDemand
+	wait, end := quietWhenOnDemand, rec.stream.calm
 	switch {
 	case rec.Last.IsZero(), issuing(rec.Failure):
 		return false // cert-manager backs off for hours
 	case rec.Failure == evidence.FailNotYetValid:
 		// Even a jump in the log's times will do: it shows that the clock was set.
+		end = rec.stream.end
 	case rec.Event:
 		wait = quietEvents
 	case rec.Peer == evidence.PeerWebhook, rec.Peer == evidence.PeerOutside, rec.Peer == evidence.PeerKubelet && rec.Program != evidence.ProgramMetrics:
@@ -110,7 +112,7 @@ func (rec *record) quiet(unregistered time.Time) bool {
 	if rec.typed() || strings.Contains(rec.Text, "error execution phase") {
 		return false // it gave up
 	}
-	return rec.stream.end.Sub(latest(rec.Last, unregistered)) > wait
+	return end.Sub(latest(rec.Last, unregistered)) > wait
 }
 
 func issuing(f evidence.Failure) bool {

@@ -14,6 +14,7 @@ type line struct {
 	host, unit string // from the journal
 	pod        string // from `kubectl logs --prefix`
 	caller     string // klog's source file
+	failure    bool   // klog marks it as an error
 	partial    bool   // the container runtime cut the line, and the rest follows
 }
 
@@ -82,6 +83,7 @@ func (l *line) klog(now time.Time) bool {
 	if l.time.IsZero() {
 		l.time = undated(number(text[1:3]), number(text[3:5]), text[6:], now)
 	}
+	l.failure = text[0] == 'E' || text[0] == 'F'
 	l.caller, _, _ = strings.Cut(head[strings.LastIndexByte(head, ' ')+1:], ":")
 	l.text = strings.TrimLeft(rest, " ")
 	return true

@@ -50,7 +50,7 @@ func (s *section) recognise(l *line, message string, fs fields) {
 		st.node = strings.Clone(node)
 	}
 	namespace, object := subject(fs)
-	symptom, known := s.symptom(message)
+	symptom, known := s.symptom(l, message)
 	if !known {
 		if step, name, ok := errtext.Succeeded(message); ok {
 			s.usable = true
@@ -76,7 +76,7 @@ func (s *section) recognise(l *line, message string, fs fields) {
 		if strings.Contains(s.command.route, "kubelet") {
 			o.Program = evidence.ProgramNode // it was run with the kubelet's kubeconfig
 		}
-	} else if s.command.tool == "curl" {
+	} else if s.byCurl(l) {
 		o.Program = evidence.ProgramCurl
 	}
 	s.r.add(&record{Observation: o, stream: st, klog: l.caller != ""})
@@ -91,12 +91,15 @@ func rotated(message string) string {
 }
 
 // symptom reads an error. What a server answers to curl is about curl's own login, and so is none.
-func (s *section) symptom(message string) (evidence.Symptom, bool) {
-	if s.command.tool == "curl" {
+func (s *section) symptom(l *line, message string) (evidence.Symptom, bool) {
+	if s.byCurl(l) {
 		return errtext.ReadCurl(s.command.text, message)
 	}
 	return errtext.Read(message)
 }
+
+// byCurl tells curl's output from that of an installer which it fetched.
+func (s *section) byCurl(l *line) bool { return s.command.tool == "curl" && !l.logged }
 
 // byKubectl tells kubectl's own errors from the log that it may be printing.
 func (s *section) byKubectl(l *line) bool {

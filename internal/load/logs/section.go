@@ -43,6 +43,8 @@ type stream struct {
 	// recognise `journalctl --reverse`.
 	end, previous time.Time
 	back, on      int
+	// calm is the time of its latest line that is no complaint.
+	calm time.Time
 }
 
 type streamKey struct{ host, unit, pod string }
@@ -225,4 +227,14 @@ func (st *stream) saw(l *line) {
 	if st.previous = l.time; l.time.After(st.end) {
 		st.end = l.time
 	}
+	if l.time.After(st.calm) && !l.complains() {
+		st.calm = l.time
+	}
+}
+
+// complains reports whether a line shows its program to be in trouble still, with whatever error.
+func (l *line) complains() bool {
+	const levelWithin = 64
+	return l.failure || startsAny(l.text, `"Attempting to register node`, "Attempting to register node", `"Failed probe"`) ||
+		isRecord(l.text) && holdsAny(l.text[:min(len(l.text), levelWithin)], `level":"warn`, `level":"error`, `level":"ERROR`, "level=error", "level=fatal")
 }

@@ -39,11 +39,11 @@ func (s *section) unwrap(raw string, l *line) bool {
 // rest returns what a line adds to the one before it, if it continues that.
 func (w *wrapped) rest(raw, text string) (string, bool) {
 	switch {
-	case text == "":
+	case text == "", strings.HasSuffix(w.text, ">"): // a pager has cut the rest off
 		return "", false
 	case boxed(w.raw):
 		return " " + text, boxed(raw)
-	case w.width < narrowestScreen-20:
+	case w.width < narrowestScreen-20, strings.Contains(text, "   ") && !strings.Contains(text, `"`): // the columns of a table
 		return "", false
 	case w.width == len(w.raw) && len(raw) <= w.width && (len(raw) == w.width || w.width == w.screen || slices.Contains([]int{80, 120, 132}, w.width)) && w.unfinished():
 		w.screen = w.width

@@ -38,7 +38,20 @@ func Behind(ev *evidence.Evidence, callee *evidence.Callee) Server {
 	if !slices.ContainsFunc(all, func(h Holder) bool { return h.Tie == Designated || h.Secret == nil }) {
 		s.Holders = named(ev, callee)
 	}
+	if len(s.Holders) == 0 && s.Pod == nil {
+		s.Holders = emptyNamesake(ev, callee)
+	}
 	return s
+}
+
+// emptyNamesake finds the Secret that a chart names after the Service, if nothing has filled it.
+func emptyNamesake(ev *evidence.Evidence, callee *evidence.Callee) []Holder {
+	h := inSecret(ev, callee.Namespace.Text, callee.Service.Text+"-cert", Guessed, evidence.Fact{})
+	if !h.Empty() {
+		return nil
+	}
+	h.Why = h.Secret.Says("is named after Service %s", callee.Service)
+	return []Holder{h}
 }
 
 // inAny gathers the holders of the containers that may answer. Among several, a flag can be a sidecar's.

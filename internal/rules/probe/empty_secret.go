@@ -108,7 +108,7 @@ func (t target) noCertificate(p *check.Pass, h serving.Holder) check.Finding {
 func (t target) services(ev *evidence.Evidence) []check.Thing {
 	var things []check.Thing
 	for _, service := range ev.Services.All() {
-		if service.Namespace == t.pod.Namespace && len(service.Selector) > 0 && service.Selector.Selects(t.pod.Labels) {
+		if service.Namespace == t.pod.Namespace && len(service.Selector) > 0 && service.Selector.Selects(t.pod.PodLabels) {
 			things = append(things, check.Thing{Namespace: service.Namespace, Name: service.Name})
 		}
 	}

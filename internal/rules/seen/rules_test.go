@@ -23,6 +23,8 @@ func TestLinks(t *testing.T) {
 		`"Unable to register node with API server" err="Unauthorized"`:        "[credentials]",
 		`nodes "a" is forbidden: node "b" is not allowed to modify node "a"`:  "[node-name]",
 		`Referenced "Issuer" not found: issuer.cert-manager.io "x" not found`: "[issuance]",
+		"failed calling webhook":                                              "[webhook proxy]",
+		"csr-4hq9t 38m kubernetes.io/kubelet-serving system:node:w-1 Pending": "[csr]",
 	} {
 		if got := fmt.Sprint(Links(text)); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)

@@ -2,6 +2,7 @@ package seen
 
 import (
 	_ "embed"
+	"strings"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
@@ -23,16 +24,21 @@ var webhookNoService = &reading{
 		if o.Wanted != "" {
 			lack = "the Service " + o.Object.Name + " has no port " + o.Wanted
 		}
-		return check.Finding{
+		f := check.Finding{
 			Subject: webhook(o),
 			About:   aboutWebhook(o),
 			Cause:   o.Address,
 			Title:   "cannot be called through the Service that is named for it",
 			Message: "The API server is told to call a webhook" + at(o) + ", but " + lack + ". A chart's CRDs often name its default namespace, wherever it was installed.",
 			Fix: check.Fix{
-				Summary: "Correct `clientConfig.service` in the webhook's configuration, `spec.service` in the APIService, or the service under `spec.conversion.webhook` in the CRD.",
+				Summary: "Correct `clientConfig.service` in the webhook's configuration, or under `spec.conversion.webhook` in the CRD.",
 				Steps:   []string{"Find the Service: `kubectl get services -A --field-selector metadata.name=" + arg(o.Object.Name, "NAME") + "`."},
 			},
 		}
+		if name, _, ok := strings.Cut(o.Text, " is False (ServiceNotFound)"); ok {
+			f.Subject, f.Message = "APIService "+name, "It sends requests to "+o.Address+", but "+lack+"."
+			f.Fix.Summary = "Correct its `spec.service`, or install its program again. If that was removed on purpose, finish its uninstall steps."
+		}
+		return f
 	},
 }

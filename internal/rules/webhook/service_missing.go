@@ -55,7 +55,19 @@ func absence(ev *evidence.Evidence, callee *evidence.Callee) evidence.Fact {
 	if list, ok := ev.Services.Whole("Service", namespace); ok && (callee.Of.Live || len(namesakes(ev)[name]) > 0) {
 		return list.Says("lists the Services of %s, and %s is not among them", namespace, name)
 	}
+	if others := namesakes(ev)[name]; len(others) == 1 && converts(others[0], callee) {
+		return others[0].Says("is named after the CRD's group, and offers port %d", callee.Port)
+	}
 	return evidence.Fact{}
+}
+
+// converts reports whether a Service must be the one that a CRD means. A CRD exists once in a
+// cluster, and so does its project's Service: karpenter for nodepools.karpenter.sh.
+func converts(service *evidence.Service, callee *evidence.Callee) bool {
+	_, group, _ := strings.Cut(callee.Of.Name, ".")
+	return callee.Role == evidence.Conversion && service.Live == callee.Of.Live && service.Namespace != "" &&
+		slices.Contains(strings.Split(group, "."), service.Name) &&
+		slices.ContainsFunc(service.Ports, func(port evidence.ServicePort) bool { return port.Port == callee.Port })
 }
 
 var namesakes = evidence.Derive(func(ev *evidence.Evidence) map[string][]*evidence.Service {
