@@ -31,8 +31,10 @@ func ReadCurl(command, text string) (evidence.Symptom, bool) {
 		}
 	}
 	for arg := range strings.FieldsSeq(command) {
-		if arg = strings.Trim(arg, `"'`); strings.HasPrefix(arg, "https://") {
-			locate(&s, arg)
+		if target, ok := strings.CutPrefix(strings.Trim(arg, `"'`), "https://"); ok {
+			// People try any site with curl, so a path such as /api proves nothing.
+			host, _, _ := strings.Cut(target, "/")
+			locate(&s, "https://"+host)
 		}
 	}
 	switch {
