@@ -4,55 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-
-	"nodetrust/internal/evidence"
 )
-
-// maxFacts keeps a finding on 500 subjects readable.
-const maxFacts = 8
-
-// merge makes one finding of those that share a rule, a severity and a cause.
-func merge(reported []*Finding) []*Finding {
-	type key struct {
-		rule     *Rule
-		severity Severity
-		cause    string
-	}
-	var merged []*Finding
-	first := map[key]*Finding{}
-	for _, f := range reported {
-		k := key{f.Rule, f.Severity, cmp.Or(f.Cause, f.Subject+"\x00"+f.Message)}
-		into := first[k]
-		if into == nil {
-			first[k], into = f, f
-			merged = append(merged, f)
-		} else {
-			into.Fix.Edits = append(into.Fix.Edits, f.Fix.Edits...)
-			into.Fix.Trusts = append(into.Fix.Trusts, f.Fix.Trusts...)
-			into.Fix.After = append(into.Fix.After, f.Fix.After...)
-			into.Effect, into.Confined = into.Effect && f.Effect, into.Confined && f.Confined
-			into.Aliases, into.About = append(into.Aliases, f.Aliases...), append(into.About, f.About...)
-		}
-		into.Subjects = append(into.Subjects, f.Subject)
-		into.nodes = append(into.nodes, f.Node)
-		into.cite(f.Evidence, maxFacts)
-	}
-	for _, f := range merged {
-		f.Subjects, f.nodes = unique(f.Subjects), unique(f.nodes)
-		f.Aliases, f.About = unique(f.Aliases), unique(f.About)
-		f.Fix.Trusts, f.Fix.After = unique(f.Fix.Trusts), unique(f.Fix.After)
-		f.Evidence = unique(slices.DeleteFunc(f.Evidence, func(fact evidence.Fact) bool { return !fact.Source.Known() }))
-	}
-	return merged
-}
-
-func (f *Finding) cite(facts []evidence.Fact, limit int) {
-	for _, fact := range facts {
-		if len(f.Evidence) < limit && !slices.Contains(f.Evidence, fact) {
-			f.Evidence = append(f.Evidence, fact)
-		}
-	}
-}
 
 // join merges the findings, and folds each that was seen into the one from configuration that
 // predicts it. That comes first, since one error on two pods can have two causes.

@@ -22,8 +22,7 @@ const (
 type Finding struct {
 	// Subject is what fails: "worker-1", "Pod kube-system/karpenter-x2x7k".
 	Subject string
-	// Title follows the subject in the headline, and must also read well after "worker-1 and 3
-	// more": "cannot trust the API server".
+	// Title follows the subject in the headline, and starts with its verb: "cannot trust the API server".
 	Title string
 	// Message names both sides in plain sentences. Commands stand in backticks.
 	Message string

@@ -29,6 +29,7 @@ type handshake struct {
 // handshakes plays every dial against every server that it can reach, and records the link's state.
 var handshakes = check.Shared(func(p *check.Pass) []handshake {
 	var all []handshake
+	failed := map[*evidence.Kubeconfig]bool{}
 	for _, dial := range apiserver.Dials(p.Evidence, p.Now) {
 		if dial.Config.Insecure {
 			continue
@@ -37,10 +38,14 @@ var handshakes = check.Shared(func(p *check.Pass) []handshake {
 		if len(servers) == 0 && !dial.Spare && !seenOnWire(p) {
 			p.Unknown("the API server's side: /etc/kubernetes of a control-plane host, or `nodetrust check --connect`")
 		}
+		if dial.Later && failed[dial.Config] {
+			continue
+		}
+		// A spare kubeconfig with the fault of the one in use is repaired with it.
+		dial.Spare = dial.Spare && !failed[dial.Kubelet.Kubeconfig]
 		for _, server := range servers {
-			failedBefore := slices.ContainsFunc(all[max(0, len(all)-4*len(servers)):], func(h handshake) bool { return h.Config == dial.Config && h.Err != nil })
-			if !dial.Later || !failedBefore {
-				all = append(all, meet(p, dial, server)...)
+			for _, h := range meet(p, dial, server) {
+				all, failed[dial.Config] = append(all, h), failed[dial.Config] || h.Err != nil
 			}
 		}
 	}

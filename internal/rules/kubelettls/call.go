@@ -121,6 +121,8 @@ func (c call) finding(title, why string) check.Finding {
 		Subject: c.target.name, Node: c.target.name, Title: title, Symptom: c.Symptom(), Effect: true,
 		Message:  fmt.Sprintf("%s dials the kubelet at its %s and verifies it. %s", c.verifier.name, strings.TrimSpace(cmp.Or(c.address.Type, "address")+" "+c.address.Text), why),
 		Evidence: []evidence.Fact{c.source.Says("verifies kubelets")},
+		// Only metrics-server has a probe and an APIService that fail in turn.
+		About: []check.Thing{{Name: "metrics-server"}}, Confined: c.verifier.name != "metrics-server",
 	}
 	if leaf := c.chain.Leaf(); leaf != nil {
 		f.Evidence = append(f.Evidence, c.chain.Says("is from %s, for %s", trust.Issuer(leaf), words.List(trust.Names(leaf))))
