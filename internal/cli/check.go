@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +73,7 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	result := check.Run(ev, rules.All(), check.Options{Now: now, WarnWithin: o.warnWithin, Ignore: ignore})
-	opts := report.Options{Style: report.StyleFor(os.Stdout), Version: versionString(), FixCommand: fixCommand(paths, ev)}
+	opts := report.Options{Style: report.StyleFor(os.Stdout), Version: versionString(), FixCommand: o.fixCommand(paths, ev)}
 	if err := report.Write(cmd.OutOrStdout(), o.output, result, opts); err != nil {
 		return err
 	}
@@ -121,8 +122,12 @@ func ruleIDs() []string {
 }
 
 // fixCommand returns the call of fix on the same input, or "" if none of that can be edited.
-func fixCommand(paths []string, ev *evidence.Evidence) string {
+func (o *checkOptions) fixCommand(paths []string, ev *evidence.Evidence) string {
 	onDisk := slices.ContainsFunc(ev.Files, func(f *evidence.File) bool { return f.Disk != "" })
+	// What only the cluster shows, fix cannot see.
+	if o.sources.host && !o.sources.cluster {
+		paths, onDisk = append(slices.Clone(paths), nodeFolders(o.sources.hostRoot)...), true
+	}
 	if !onDisk || len(paths) == 0 || slices.Contains(paths, "-") {
 		return ""
 	}
@@ -131,4 +136,15 @@ func fixCommand(paths []string, ev *evidence.Evidence) string {
 		command += " " + words.Shell(path)
 	}
 	return command
+}
+
+// nodeFolders returns those of a node's folders under root that hold what fix reads.
+func nodeFolders(root string) []string {
+	var folders []string
+	for _, at := range []string{"/etc", "/var/lib/kubelet", "/usr/lib/systemd/system/kubelet.service", "/usr/lib/systemd/system/kubelet.service.d"} {
+		if _, err := os.Stat(root + at); err == nil {
+			folders = append(folders, filepath.Clean(root+at))
+		}
+	}
+	return folders
 }

@@ -90,8 +90,8 @@ func (o *fixOptions) repair(cmd *cobra.Command, out *report.Printer, paths []str
 	plan.Abridge = term.IsTerminal(int(os.Stdout.Fd()))
 	plan.PrintRepairs(out)
 	if o.write {
-		// Nothing is written after Ctrl-C, or if the user could not be shown what it is.
-		if err := errors.Join(cmd.Context().Err(), out.Err()); err != nil {
+		// Nothing is written if the user could not be shown what it is.
+		if err := out.Err(); err != nil {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}
 		if err := plan.Write(); err != nil {

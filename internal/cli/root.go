@@ -37,11 +37,7 @@ func failed(err error) error { return &exitError{status: statusFailed, err: err}
 
 // Main runs the command line and returns its exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-
-	err := newRootCommand().ExecuteContext(ctx)
+	err := newRootCommand().Execute()
 	if err == nil {
 		return statusOK
 	}
@@ -71,9 +67,10 @@ the real programs will do, names the root cause with file and line, and repairs 
   nodetrust check cp-1/ worker-1/     # or on copies of the hosts' files
   nodetrust fix cp-1/ worker-1/       # show the repair; --write applies it
   nodetrust explain "x509: certificate signed by unknown authority"`,
-		Version:       versionString(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:          versionString(),
+		PersistentPreRun: catchSignals,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
 	}
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl nodetrust"}
@@ -93,4 +90,15 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
 	}
+}
+
+// catchSignals lets a command that has something to clean up do so. Any other ends at once on
+// Ctrl-C, even while it waits for standard input; fix is safe against a kill at any moment.
+func catchSignals(cmd *cobra.Command, _ []string) {
+	if startsPods, _ := cmd.Flags().GetBool("nodes"); !startsPods && cmd.Name() != "approver" && cmd.Name() != "node-name" {
+		return
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	cmd.SetContext(ctx)
 }
