@@ -47,7 +47,7 @@ func (f *File) IsBackup() bool {
 		return true
 	}
 	return slices.ContainsFunc(strings.FieldsFunc(at, func(r rune) bool { return strings.ContainsRune("/.-_", r) }), func(word string) bool {
-		return slices.Contains([]string{"bak", "backup", "old", "orig", "save", "rpmsave", "expired", "tmp"}, word)
+		return slices.Contains([]string{"bak", "bkp", "backup", "backups", "prev", "previous", "old", "orig", "save", "rpmsave", "expired", "tmp"}, word)
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 var rootMarkers = []string{
 	"/etc/kubernetes/", "/etc/hostname/", "/var/lib/kubelet/", "/etc/rancher/", "/var/lib/rancher/", "/etc/eks/",
 	"/etc/systemd/system/kubelet.service.d/", "/etc/systemd/system/kubelet.service/",
+	"/etc/systemd/system/k3s.service/", "/etc/systemd/system/k3s-agent.service/",
 }
 
 // mount is a folder of the input that stands for a folder of a host.

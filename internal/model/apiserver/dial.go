@@ -72,7 +72,7 @@ func Dials(ev *evidence.Evidence, now time.Time) []Dial {
 		file := config.File
 		client := path.Base(cmp.Or(file.HostPath, file.Path))
 		switch {
-		case file.IsBackup():
+		case file.IsBackup(), isCopy(file), isForAnother(ev, config):
 			continue
 		case !file.Host.Loose:
 			client += " on " + file.Host.Name()

@@ -83,6 +83,7 @@ func fromRancher(k *kubelet.Kubelet) *Server {
 	}
 	for _, f := range [...]struct{ flag, file string }{
 		{"tls-cert-file", "serving-kube-apiserver.crt"}, {"client-ca-file", "client-ca.crt"}, {"kubelet-certificate-authority", "server-ca.crt"},
+		{"etcd-certfile", "etcd/client.crt"}, {"kubelet-client-certificate", "client-kube-apiserver.crt"},
 	} {
 		s.Flags = append(s.Flags, evidence.Flag{Name: f.flag, Value: evidence.Value{Text: path.Join(k.DataDir(), "server/tls", f.file)}})
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/service"
 )
 
 // Program is a container that runs a known program.
@@ -34,8 +35,8 @@ func (p Program) Node() string {
 // FlagCerts returns the certificates in the file that a flag names, or nil.
 func (p Program) FlagCerts(flag string) *evidence.Bundle { return p.Certs(p.Flags.Get(flag).Text) }
 
-// Running returns the containers that run the program of that name, such as "etcd". A static pod
-// stands for its mirror, and pods that have ended are left out.
+// Running returns the containers that run the program of that name, such as "etcd", and the
+// services that do. A static pod stands for its mirror, and pods that have ended are left out.
 func Running(ev *evidence.Evidence, name string) []Program {
 	var programs []Program
 	static := map[*evidence.Host]bool{}
@@ -51,7 +52,31 @@ func Running(ev *evidence.Evidence, name string) []Program {
 			}
 		}
 	}
+	for _, host := range ev.Hosts {
+		if program, found := asService(ev, host, name); found && !static[host] {
+			programs = append(programs, program)
+		}
+	}
 	return slices.DeleteFunc(programs, func(p Program) bool { return p.Pod.Live && p.Host != nil && static[p.Host] })
+}
+
+// ServiceKind marks a program that systemd runs. It sees the host's files, as a pod without mounts is taken to.
+const ServiceKind = "systemd service"
+
+func asService(ev *evidence.Evidence, host *evidence.Host, name string) (Program, bool) {
+	units := service.Units(host, name+".service")
+	if len(units) == 0 {
+		return Program{}, false
+	}
+	start := service.Of(host, units)
+	// Where a file of variables is left out, an absent flag would mean nothing.
+	if len(start.Args) == 0 || slices.ContainsFunc(start.EnvFiles, func(f service.EnvFile) bool { return f.File == nil && !host.Lacks(f.Path.Text) }) {
+		return Program{}, false
+	}
+	c := &evidence.Container{Source: start.Command[0].Source, Name: name, Command: start.Args, Env: start.Env}
+	args, found := arguments(c, name)
+	pod := &evidence.Pod{Meta: evidence.Meta{Kind: ServiceKind, Name: name, Source: c.Source}, Host: host, HostNetwork: true}
+	return Program{NewView(ev, pod, c), evidence.ParseFlags(args)}, found
 }
 
 // mentions is a cheap test before any splitting.

@@ -36,6 +36,7 @@ func distroOf(host *evidence.Host) Distro {
 	for _, d := range []Distro{RKE2, K3s} {
 		// An admin's copy of k3s.yaml does not make a k3s node.
 		if has("/etc/rancher/"+string(d)+"/config.yaml", "/etc/rancher/"+string(d)+"/config.yaml.d", "/var/lib/rancher/"+string(d)) ||
+			has("/etc/systemd/system/"+string(d)+".service.env", "/etc/systemd/system/"+string(d)+"-agent.service.env") ||
 			len(service.Units(host, rancherUnit(host, d)+".service")) > 0 {
 			return d
 		}

@@ -54,8 +54,10 @@ func on(ev *evidence.Evidence, host *evidence.Host) *Kubelet {
 	commandLine, shown := k.commandLine()
 	k.Flags = append(k.configFiles(commandLine), commandLine...)
 	k.Kubeconfig, k.Bootstrap = k.kubeconfig("kubeconfig"), k.kubeconfig("bootstrap-kubeconfig")
+	hostname := host.Hostname
 	if host.Loose {
 		k.adoptLoose(ev)
+		hostname = looseHostname(ev)
 	}
 	if !shown && k.Kubeconfig == nil && k.Bootstrap == nil && k.Open("config") == nil && k.Stored("client") == nil && !k.hasServingCert() {
 		return nil
@@ -63,8 +65,8 @@ func on(ev *evidence.Evidence, host *evidence.Host) *Kubelet {
 	k.Name = k.Flags.Get("hostname-override")
 	k.Overridden = strings.TrimSpace(k.Name.Text) != ""
 	// A static hostname of localhost gives way to the one that DHCP sends.
-	if !k.Overridden && (host.Whole || !cloudname.IsLocalhost(host.Hostname.Text)) {
-		k.Name = host.Hostname
+	if !k.Overridden && (host.Whole || !cloudname.IsLocalhost(hostname.Text)) {
+		k.Name = hostname
 	}
 	if k.Name.Text = cloudname.FromHostname(k.Name.Text); evidence.Placeholder(k.Name.Text) {
 		k.Name.Text = ""
@@ -106,6 +108,26 @@ func (k *Kubelet) adoptLoose(ev *evidence.Evidence) {
 	if k.Bootstrap == nil && len(bootstrap) == 1 {
 		k.Bootstrap = bootstrap[0]
 	}
+}
+
+// looseHostname returns a loose copy of /etc/hostname, unless it could be another machine's.
+func looseHostname(ev *evidence.Evidence) evidence.Value {
+	var found []evidence.Value
+	for _, file := range ev.Files {
+		if !file.Host.Loose {
+			continue
+		}
+		if len(file.Pods) > 0 {
+			return evidence.Value{}
+		}
+		if strings.Contains(path.Base(file.Path), "hostname") && file.Word.Known() {
+			found = append(found, file.Word)
+		}
+	}
+	if len(found) != 1 {
+		return evidence.Value{}
+	}
+	return found[0]
 }
 
 // configFiles returns --config, then the files of --config-dir, as flags.

@@ -15,7 +15,9 @@ func rancherUnit(host *evidence.Host, d Distro) string {
 	if d == RKE2 {
 		server, agent = "rke2-server", "rke2-agent"
 	}
-	has := func(unit string) bool { return len(service.Units(host, unit+".service")) > 0 }
+	has := func(unit string) bool {
+		return len(service.Units(host, unit+".service")) > 0 || host.Entry("/etc/systemd/system/"+unit+".service.env") != nil
+	}
 	enabled := func(unit string) bool {
 		return host.Entry("/etc/systemd/system/multi-user.target.wants/"+unit+".service") != nil
 	}

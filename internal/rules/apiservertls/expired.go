@@ -43,7 +43,7 @@ func runExpired(p *check.Pass) {
 	}
 	for dial, verdict := range outOfDate(p, trust.Expired) {
 		p.Error(check.Finding{
-			Subject: dial.Client, Node: dial.Node(), Title: "trusts only an expired CA", Cause: trust.Fingerprint(verdict.Cert), Symptom: verdict.Symptom(),
+			Subject: dial.Client, Node: dial.Node(), Title: "cannot connect with an expired CA", Cause: trust.Fingerprint(verdict.Cert), Symptom: verdict.Symptom(),
 			Message:  fmt.Sprintf("The CA %s expired on %s, so no certificate of the API server can be verified.", trust.Subject(verdict.Cert), words.When(verdict.Cert.NotAfter, p.Now)),
 			Evidence: []evidence.Fact{dial.Config.CA().Says("%s expired on %s", trust.Subject(verdict.Cert), verdict.Cert.NotAfter.UTC().Format(time.DateOnly))},
 			Fix:      check.Fix{Summary: "Put the cluster's present CA in that kubeconfig. If the cluster still uses this one, renew it first."},

@@ -118,7 +118,7 @@ func compareTokenHash(p *check.Pass, k *kubelet.Kubelet) {
 			continue
 		}
 		p.Error(check.Finding{
-			Subject: k.Subject(), Title: "has the token of another cluster", Node: k.Name.Text, Cause: pin.Text,
+			Subject: k.Subject(), Title: "cannot join with the token of another cluster", Node: k.Name.Text, Cause: pin.Text,
 			Message:  fmt.Sprintf("The token of %s pins a CA with the hash %s. The CA on %s has %s.", k.Subject(), pin.Text, server.Name, actual),
 			Symptom:  fmt.Sprintf("token CA hash does not match the Cluster CA certificate hash: %s != %s", pin.Text, actual),
 			Evidence: []evidence.Fact{pin.Says("pins %.16s…", pin.Text), hash.Says("has %.16s…", actual)},

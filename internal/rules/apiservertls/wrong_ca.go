@@ -67,7 +67,7 @@ func otherCA(dial apiserver.Dial, stale *x509.Certificate, right trust.Located) 
 	f := check.Finding{Title: "cannot trust the API server"}
 	f.Evidence = []evidence.Fact{trusted.Says("trusts %s", trust.DescribeRoots(trusted.Certs())[0])}
 	if stale != nil {
-		f.Title, f.Cause = "trusts the CA of an earlier cluster", trust.Fingerprint(stale)
+		f.Title, f.Cause = "cannot connect with the CA of an earlier cluster", trust.Fingerprint(stale)
 		f.Message = " The two CAs have the same name and different keys: the cluster, or its CA, was made anew."
 	}
 	f.Fix.Summary = "Put the cluster's CA in that kubeconfig, or fetch the kubeconfig again from a control-plane host."

@@ -63,6 +63,12 @@ func reportExpiry(p *check.Pass, uses []use, over bool) {
 		f.Title, verb = "cannot connect with an expired certificate", "expired"
 	}
 	f.Message = fmt.Sprintf("%s shows %s to %s. That %s on %s.", first.holder, first.base(), first.judge, verb, words.When(first.Cert.NotAfter, p.Now))
+	if over && first.idle != "" {
+		f.Subject, f.Title = first.holder+" on "+first.host, "would be refused with an expired certificate"
+	}
+	if first.holder == first.base() {
+		f.Message = fmt.Sprintf("The client certificate in %s %s on %s.", first.base(), verb, words.When(first.Cert.NotAfter, p.Now))
+	}
 	if first.Cert.IsCA {
 		f.Message = fmt.Sprintf("The CA %s, which issued %s, %s on %s.", trust.Subject(first.Cert), first.base(), verb, words.When(first.Cert.NotAfter, p.Now))
 		f.Fix = check.Fix{Summary: "Renew that CA with its own key, give the new certificate to every host, and restart the control plane."}
@@ -87,6 +93,8 @@ func renewal(p *check.Pass, u use) check.Fix {
 		}
 	}
 	switch {
+	case strings.HasSuffix(u.file.Text, "/.kube/config"):
+		return check.Fix{Summary: "Fetch the kubeconfig again. With kubeadm it is a copy of /etc/kubernetes/admin.conf, which `kubeadm certs renew admin.conf` renews."}
 	case strings.Contains(u.file.Text, "/pki/kube-apiserver/"):
 		return check.Fix{Summary: "kops issues them when a host starts: `kops rolling-update cluster --instance-group-roles=control-plane --force --cloudonly`"}
 	case kubeadmPhase(u.file.Text) == "" && path.Dir(u.file.Text) != "/etc/kubernetes":

@@ -35,6 +35,6 @@ func runAddressNotInCert(p *check.Pass) {
 		case k != nil && !k.RequestsServingCert():
 			f.Fix.Summary = fmt.Sprintf("Reissue %s with the node's %s, or let the kubelet ask for its certificate.", k.Flags.Get("tls-cert-file").Text, c.address.Type)
 		}
-		p.Error(f)
+		c.fails(p, f)
 	}
 }

@@ -153,3 +153,15 @@ func (c call) reissue() check.Fix {
 		"On each node: `systemctl restart kubelet`",
 	}}
 }
+
+// fails reports a refusal, which is only a risk while the verifier's settings are assumed.
+func (c call) fails(p *check.Pass, f check.Finding) {
+	if !c.assumed {
+		p.Error(f)
+		return
+	}
+	f.Message += " That is the server's default; its /etc/rancher, or `kubectl logs` of a pod on this node, settles it."
+	if !slices.ContainsFunc(verifiers(p.Evidence), func(v verifier) bool { return !v.assumed && slices.Equal(v.types, c.types) }) {
+		p.Warn(f)
+	}
+}

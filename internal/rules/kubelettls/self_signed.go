@@ -33,6 +33,6 @@ func runSelfSigned(p *check.Pass) {
 		f := c.finding("cannot be verified with a self-signed certificate", "The kubelet signs its own certificate, for its name alone, and no CA vouches for that.")
 		f.Evidence = append(f.Evidence, c.selfMade.Says("sets neither serverTLSBootstrap nor tlsCertFile"))
 		f.Cause, f.Fix = "self-signed", c.reissue()
-		p.Error(f)
+		c.fails(p, f)
 	}
 }

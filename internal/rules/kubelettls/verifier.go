@@ -19,6 +19,8 @@ type verifier struct {
 	inCluster bool
 	// ready is set when its status shows that it reads some kubelet.
 	ready bool
+	// assumed is set when it is not in the evidence, and only taken to have its defaults.
+	assumed bool
 }
 
 // verifiers returns one verifier for all replicas that are set up alike.
@@ -46,11 +48,11 @@ var verifiers = evidence.Derive(func(ev *evidence.Evidence) []verifier {
 			add(verifier{name: "The API server", source: flag.Or(s.Source()), types: s.KubeletAddressTypes(), ca: s.FlagCerts(caFlag)})
 		}
 	}
-	// The servers of k3s and RKE2 always verify.
+	// The servers of k3s and RKE2 verify by default.
 	agents := kubelet.All(ev)
 	if i := slices.IndexFunc(agents, func(k *kubelet.Kubelet) bool { return k.Distro.Rancher() }); i >= 0 && len(apiserver.Own(ev)) == 0 {
 		server := apiserver.Server{Rancher: agents[i]}
-		add(verifier{name: "The API server", types: server.KubeletAddressTypes(), inCluster: true})
+		add(verifier{name: "The API server", types: server.KubeletAddressTypes(), inCluster: true, assumed: true})
 	}
 	scrapers := container.Running(ev, "metrics-server")
 	ready := slices.ContainsFunc(scrapers, func(m container.Program) bool { return m.Container.Ready })

@@ -34,6 +34,6 @@ func runWrongCA(p *check.Pass) {
 		f := c.finding("cannot be verified with that certificate", why)
 		f.Cause, f.Fix = c.Cert.Issuer.String(), c.reissue()
 		f.Fix.Summary = "Give that CA to the verifier's --kubelet-certificate-authority, or replace the certificate. " + f.Fix.Summary
-		p.Error(f)
+		c.fails(p, f)
 	}
 }

@@ -68,14 +68,15 @@ func judgeEKSName(p *check.Pass, k *kubelet.Kubelet, mapped evidence.Value) {
 		f.Evidence[1] = mapped.Says("maps nodes to %s", mapped.Text)
 	}
 	isID := (strings.HasPrefix(name, "i-") || strings.HasPrefix(name, "mi-")) && !strings.Contains(name, ".")
+	hybrid := strings.HasPrefix(providerID, "eks-hybrid:")
 	switch {
-	case mapped.Text == byInstanceID && strings.HasPrefix(name, "ip-"):
+	case mapped.Text == byInstanceID && (strings.HasPrefix(name, "ip-") || strings.HasPrefix(name, "i-") && !isID):
 		f.Message = calls(k) + " The mapping of its role names it after its instance ID, and a node may act only under its own name."
 		f.Symptom, f.Cause, f.Fix = forbidden(name, cmp.Or(providerID[strings.LastIndex(providerID, "/")+1:], "i-…")), byInstanceID, mapTo(byPrivateDNS)
 	case mapped.Text == byPrivateDNS && isID:
 		f.Message = calls(k) + " The mapping of its role names it after its private DNS name, and a node may act only under its own name."
 		f.Symptom, f.Cause, f.Fix = forbidden(name, "ip-…"), byPrivateDNS, mapTo(byInstanceID)
-	case (mapped.Text == "" || mapped.Text == byPrivateDNS) && strings.HasPrefix(name, "ip-") && !cloudname.IsAWSPrivateDNSName(name):
+	case (mapped.Text == "" && strings.HasPrefix(name, "ip-") || mapped.Text == byPrivateDNS && !hybrid) && !cloudname.IsAWSPrivateDNSName(name):
 		private, known := cloudname.AWSPrivateDNSName(name, zoneOf(k))
 		f.Message = calls(k) + " EKS names it after EC2's private DNS name, whatever domain DHCP gives the host, and a node may act only under its own name."
 		f.Cause, f.Fix = "domain", check.Fix{Summary: "Start the kubelet with --hostname-override set to what `nodetrust node-name --provider aws` prints."}

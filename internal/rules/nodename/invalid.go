@@ -4,12 +4,15 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/cloudname"
 	"nodetrust/internal/model/kubelet"
+	"nodetrust/internal/model/service"
 )
 
 //go:embed invalid.md
@@ -60,8 +63,8 @@ func runInvalid(p *check.Pass) {
 		}
 	}
 	for _, file := range p.Files {
-		if file.Rancher != nil && file.Host.Loose && !file.IsBackup() {
-			planned = append(planned, file.Rancher.Settings.Get("node-name"))
+		if file.Host.Loose && !file.IsBackup() {
+			planned = append(planned, rancherName(file))
 		}
 	}
 	for _, name := range planned {
@@ -96,4 +99,20 @@ func invalidName(name evidence.Value) (check.Finding, bool) {
 		f.Fix.Summary = fmt.Sprintf("Choose a valid name, such as %s.", suggestion)
 	}
 	return f, true
+}
+
+// rancherName returns the name that a configuration, unit or environment file of k3s or RKE2 gives.
+func rancherName(file *evidence.File) evidence.Value {
+	if file.Rancher != nil {
+		return file.Rancher.Settings.Get("node-name")
+	}
+	if file.Unit != nil {
+		args := service.Of(file.Host, []*evidence.File{file}).Args
+		if len(args) > 0 && slices.Contains([]string{"k3s", "rke2"}, path.Base(args[0].Text)) {
+			return evidence.ParseFlags(args).Get("node-name")
+		}
+	}
+	k3s, _ := file.Env.Get("K3S_NODE_NAME")
+	rke2, _ := file.Env.Get("RKE2_NODE_NAME")
+	return cmp.Or(k3s.Value, rke2.Value)
 }

@@ -95,14 +95,13 @@ func onlyClusterResolves(ev *evidence.Evidence, name string) bool {
 	return inHostsFiles(ev)[strings.ToLower(name)]
 }
 
-// inHostsFiles holds the names that some host has to be told in /etc/hosts. A host's own name is
-// there as a matter of course, so that says nothing of DNS.
+// inHostsFiles holds the names that some host has to be told in /etc/hosts.
 var inHostsFiles = evidence.Derive(func(ev *evidence.Evidence) map[string]bool {
 	names := map[string]bool{}
 	for _, host := range append([]*evidence.Host{ev.Loose}, ev.Hosts...) {
 		if file := host.Open("/etc/hosts"); file != nil {
 			for _, name := range file.Hosts {
-				names[strings.ToLower(name.Text)] = names[strings.ToLower(name.Text)] || !strings.EqualFold(name.Text, host.Hostname.Text)
+				names[strings.ToLower(name.Text)] = true
 			}
 		}
 	}
@@ -150,7 +149,9 @@ func (c caller) edits(settings model.Settings, entries []string) []edit.Edit {
 // podCaller returns the caller that a container is.
 func podCaller(subject string, view container.View) caller {
 	c := caller{subject: subject, env: view.Container.Env, container: view.Container, restart: "Apply the changed manifest."}
-	if view.Pod.Host != nil {
+	if view.Pod.Kind == container.ServiceKind {
+		c.container, c.restart = nil, fmt.Sprintf("On %s: `systemctl daemon-reload && systemctl restart %s`", view.Host.Name(), view.Pod.Name)
+	} else if view.Pod.Host != nil {
 		c.restart = "The kubelet restarts the pod by itself. kubeadm copies its shell's proxy variables at each upgrade, so set NO_PROXY there too."
 	}
 	return c
