@@ -13,7 +13,7 @@ var signs = []string{
 
 var (
 	unitFolders = []string{"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
-	units       = []string{"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent", "etcd"}
+	units       = []string{"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent", "etcd", "kube-apiserver", "kube-controller-manager"}
 
 	// The places in which Go programs look for the system's CAs.
 	storeFolders = []string{"/etc/ssl/certs", "/etc/pki/tls/certs"}

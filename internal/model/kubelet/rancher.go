@@ -28,7 +28,7 @@ func rancherUnit(host *evidence.Host, d Distro) string {
 	case has(server) != has(agent):
 		return pick(has(server), server, agent)
 	}
-	serves := host.Entry("/var/lib/rancher/"+string(d)+"/server") != nil || config.Get("tls-san").Known() || !config.Get("server").Known()
+	serves := host.Entry("/var/lib/rancher/"+string(d)+"/server") != nil || config.Get("tls-san").Known() || len(config) > 0 && !config.Get("server").Known()
 	return pick(serves, server, agent)
 }
 

@@ -101,7 +101,7 @@ func judgeIdentity(p *check.Pass, k *kubelet.Kubelet, login kubelet.Login) {
 		Subject: k.Subject(), Node: k.Name.Text, Title: "cannot act as a node", Cause: lacks,
 		Message:  "Its certificate lacks " + lacks + ", so the Node authorizer grants it nothing, and no binding in the evidence does.",
 		Symptom:  fmt.Sprintf(`nodes is forbidden: User %q cannot create resource "nodes" in API group "" at the cluster scope`, subject.CommonName),
-		Evidence: []evidence.Fact{login.Cert.Says("has the subject %s", subject)},
+		Evidence: []evidence.Fact{login.Cert.Says("has the subject %s", subject.String())},
 		Fix:      check.Fix{Summary: fmt.Sprintf("Issue the certificate anew, with CN=system:node:%s and O=system:nodes.", cmp.Or(k.Name.Text, "NAME"))},
 	}
 	switch {

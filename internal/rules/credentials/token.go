@@ -5,7 +5,9 @@ import (
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/apiserver"
 	"nodetrust/internal/model/kubelet"
+	"nodetrust/internal/model/trust"
 )
 
 // tokenUse is a node that must join with a bootstrap token.
@@ -16,6 +18,8 @@ type tokenUse struct {
 	discovers bool
 	// elsewhere is set when the token comes from an object that may lie in another cluster.
 	elsewhere bool
+	// copied is set when the token came with a CA or a pin that may be another cluster's.
+	copied bool
 	// secret is the cluster's side; nil if that is not in the evidence.
 	secret *evidence.Secret
 }
@@ -33,11 +37,12 @@ var tokenUses = check.Shared(func(p *check.Pass) []tokenUse {
 	}
 	for _, k := range kubelet.All(p.Evidence) {
 		if login := k.Login(p.Evidence, p.Now); login.UsesToken() {
-			add(tokenUse{Token: login.Config.Token, subject: k.Subject(), node: k.Name.Text})
+			stale := trust.Namesake(apiserver.ClusterCA(p.Evidence).Certs(), login.Config.CA().Certs())
+			add(tokenUse{Token: login.Config.Token, subject: k.Subject(), node: k.Name.Text, copied: stale != nil})
 		}
 	}
 	for _, join := range kubelet.Joins(p.Evidence) {
-		use := tokenUse{Token: join.JoinToken, subject: "kubeadm join", discovers: true, elsewhere: join.In != nil}
+		use := tokenUse{Token: join.JoinToken, subject: "kubeadm join", discovers: true, elsewhere: join.In != nil, copied: len(join.CAHashes) > 0}
 		switch {
 		case join.NodeName.Usable():
 			use.subject, use.node = join.NodeName.Text, join.NodeName.Text
@@ -77,6 +82,7 @@ func (u tokenUse) differs() bool {
 func (u tokenUse) finding(title, message string, fact evidence.Fact, fix string) check.Finding {
 	f := check.Finding{
 		Subject: u.subject, Node: u.node, Cause: u.ID, Title: title, Message: message,
+		Effect:   u.copied && u.secret == nil, // a token of another cluster is missing for that reason
 		Symptom:  "cannot create certificate signing request: Unauthorized",
 		Evidence: []evidence.Fact{u.Says("joins with the token %s", u.ID), fact},
 		Fix: check.Fix{Summary: cmp.Or(fix, "Make a new token with `kubeadm token create --print-join-command`, and give it to the node. "+
