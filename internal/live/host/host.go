@@ -117,7 +117,9 @@ func (t *tree) readNamed(ev *evidence.Evidence) {
 		}
 	}
 	for _, host := range ev.Hosts {
-		t.readEtcd(host)
+		for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager"} {
+			t.readService(host, name)
+		}
 	}
 	for _, config := range ev.Kubeconfigs {
 		for _, file := range []evidence.Value{config.CAFile, config.CertFile, config.KeyFile} {
@@ -135,13 +137,13 @@ func (t *tree) readNamed(ev *evidence.Evidence) {
 	}
 }
 
-// readEtcd reads the files of an etcd that systemd runs.
-func (t *tree) readEtcd(host *evidence.Host) {
-	start := service.Of(host, service.Units(host, "etcd.service"))
+// readService reads the files of a part of the control plane that systemd runs.
+func (t *tree) readService(host *evidence.Host, name string) {
+	start := service.Of(host, service.Units(host, name+".service"))
 	for _, file := range start.EnvFiles {
 		t.fetch(file.Path.Text, asEnv)
 	}
-	if file := host.Open("/etc/etcd.env"); file != nil {
+	if file := host.Open("/etc/etcd.env"); file != nil && name == "etcd" {
 		start.Env = append(start.Env, file.Env...)
 	}
 	for _, at := range pathsIn(append(evidence.ParseFlags(start.Args), asFlagList(start.Env)...)) {
