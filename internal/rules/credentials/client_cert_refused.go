@@ -122,7 +122,7 @@ func refusal(p *check.Pass, k *kubelet.Kubelet, login kubelet.Login, ca *evidenc
 	leaf := login.Cert.Leaf()
 	f := check.Finding{
 		Subject: k.Subject(), Node: k.Name.Text, Title: "cannot log in with its certificate", Symptom: "Unauthorized",
-		Cause:    fmt.Sprint(verdict.Problem, leaf.Issuer, leaf.AuthorityKeyId),
+		Cause:    fmt.Sprintf("%d %s %x", verdict.Problem, leaf.Issuer, leaf.AuthorityKeyId),
 		Evidence: []evidence.Fact{login.Cert.Says("is from %s", trust.Issuer(leaf)), ca.Says("the cluster's CA is %s", trust.DescribeRoots(ca.Certs())[0])},
 		Sides: &check.Sides{
 			Presented: check.Side{Title: k.Subject() + " presents", Lines: trust.Describe(leaf)},
