@@ -67,7 +67,7 @@ func liveHealthy(l liveLab) {
 
 // The flag is in no file, so only the process shows it.
 func liveHost(l liveLab) {
-	l.StartKubelet(lab.Kubelet{Flags: []string{"--hostname-override=renamed"}}).WaitLog("is not allowed to modify node")
+	l.StartKubelet(lab.Kubelet{Flags: []string{"--hostname-override=renamed"}}).WaitLog("Unable to register node")
 	defer l.Join(lab.Kubelet{})
 	l.checkAndCollect("--host").wantErrors(l, "node-name/credential-mismatch")
 }

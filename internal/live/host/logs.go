@@ -57,8 +57,7 @@ func (t *tree) journal(ctx context.Context, unit string, recent bool) ([]byte, e
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, "--unit="+unit, "--no-pager", "--output=short-iso", fmt.Sprint("--lines=", logLines))
 	if recent {
-		// With --since, some releases of systemd give the first lines after that time, not the last.
-		cmd.Args = append(cmd.Args, "--boot")
+		cmd.Args = append(cmd.Args, "--boot") // not --since, with which --lines can mean the first lines
 	}
 	var stderr bytes.Buffer
 	cmd.Stderr, cmd.Env, cmd.WaitDelay = &stderr, append(os.Environ(), "LC_ALL=C", "TZ=UTC"), time.Second
