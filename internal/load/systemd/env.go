@@ -1,6 +1,7 @@
 package systemd
 
 import (
+	"path"
 	"strings"
 
 	"nodetrust/internal/evidence"
@@ -32,7 +33,16 @@ func Env(text string, at evidence.Source) (evidence.Env, bool) {
 		at.Line += int32(strings.Count(text[:len(text)-len(rest)], "\n"))
 		text = rest
 	}
-	return env, len(env) > others
+	return env, len(env) > others || len(env) > 0 && inUsualPlace(at.File)
+}
+
+// inUsualPlace reports whether a file lies where environment files do. systemd skips the other lines.
+func inUsualPlace(file *evidence.File) bool {
+	if file == nil {
+		return false
+	}
+	folder := path.Base(path.Dir(file.Path))
+	return folder == "default" && path.Ext(file.Path) == "" || folder == "sysconfig" || path.Ext(file.Path) == ".env"
 }
 
 func validName(name string) bool {

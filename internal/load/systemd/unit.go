@@ -25,11 +25,11 @@ func Unit(text string, at evidence.Source) *evidence.Unit {
 			}
 			continue
 		}
-		key, value, _ := strings.Cut(first, "=")
+		key, value, assigns := strings.Cut(lines[0].Text, "=")
 		key = strings.TrimSpace(key)
-		if inService && (key == "ExecStart" || key == "Environment" || key == "DefaultEnvironment" || key == "EnvironmentFile") {
+		if inService && assigns && (key == "ExecStart" || key == "Environment" || key == "DefaultEnvironment" || key == "EnvironmentFile") {
 			lines[0].Text = value
-			unit.Settings = append(unit.Settings, evidence.UnitSetting{Key: key, Words: withhold(evidence.SplitWords(lines...))})
+			unit.Settings = append(unit.Settings, evidence.UnitSetting{Key: key, Words: withhold(words(key, lines))})
 		}
 	}
 	return unit
@@ -42,14 +42,16 @@ func logicalLines(text string, at evidence.Source) [][]evidence.Value {
 	for line := range strings.Lines(text) {
 		here := at
 		at.Line++
-		line = strings.TrimSpace(line)
-		if isComment(line) || line == "" && !continued {
+		line = strings.TrimRight(line, " \t\r\n")
+		if isComment(strings.TrimSpace(line)) || line == "" && !continued {
 			continue
 		}
 		if !continued {
 			groups = append(groups, nil)
 		}
-		line, continued = strings.CutSuffix(line, `\`)
+		if continued = (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1; continued {
+			line = line[:len(line)-1]
+		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], evidence.Value{Text: line, Source: here})
 	}
 	return groups

@@ -94,7 +94,7 @@ func (k *Kubelet) addToUnit(flag string) []edit.Edit {
 // replaceName changes the override where it is written, with enough of the text before it that no
 // other use of the old name on that line is hit.
 func (k *Kubelet) replaceName(old evidence.Value, name string) []edit.Edit {
-	if !old.Known() {
+	if !old.Known() || k.fromSpecifier(old) {
 		return nil
 	}
 	before := ""
@@ -113,4 +113,13 @@ func (k *Kubelet) replaceName(old evidence.Value, name string) []edit.Edit {
 		}
 	}
 	return []edit.Edit{edit.ReplaceText{At: old.Source, Old: before + old.Text, New: before + name}}
+}
+
+// fromSpecifier reports whether a value stands in its unit as %H or %l, and so not as its own text.
+func (k *Kubelet) fromSpecifier(value evidence.Value) bool {
+	return value.File.Unit != nil && slices.ContainsFunc(value.File.Unit.Settings, func(s evidence.UnitSetting) bool {
+		return slices.ContainsFunc(s.Words, func(word evidence.Value) bool {
+			return word.Source == value.Source && (strings.Contains(word.Text, "%H") || strings.Contains(word.Text, "%l"))
+		})
+	})
 }

@@ -3,7 +3,6 @@ package service
 
 import (
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -36,15 +35,24 @@ var unitFolders = []string{"/lib/systemd/system", "/usr/lib/systemd/system", "/u
 func Units(host *evidence.Host, name string) []*evidence.File {
 	var unit *evidence.File
 	dropIns := map[string]*evidence.File{}
+	read := func(dropInFolder string) (found bool) {
+		for _, folder := range unitFolders {
+			for _, entry := range host.List(path.Join(folder, dropInFolder)) {
+				if base := path.Base(entry.HostPath); strings.HasSuffix(base, ".conf") && base[0] != '.' {
+					dropIns[base], found = host.Open(entry.HostPath), true // an empty file or a link to /dev/null masks a weaker one
+				}
+			}
+		}
+		return found
+	}
 	for _, folder := range unitFolders {
 		if entry := host.Entry(path.Join(folder, name)); entry != nil {
 			unit = host.Open(entry.HostPath)
 		}
-		for _, entry := range host.List(path.Join(folder, name+".d")) {
-			if base := path.Base(entry.HostPath); strings.HasSuffix(base, ".conf") && base[0] != '.' {
-				dropIns[base] = host.Open(entry.HostPath) // an empty file or a link to /dev/null masks a weaker one
-			}
-		}
+	}
+	read("service.d") // these are for every service, and the unit's own mask them
+	if !read(name+".d") && unit == nil {
+		return nil
 	}
 	files := []*evidence.File{unit}
 	for _, base := range slices.Sorted(maps.Keys(dropIns)) {
@@ -57,12 +65,13 @@ func Units(host *evidence.Host, name string) []*evidence.File {
 // in for a file that the evidence lacks.
 func Of(host *evidence.Host, units []*evidence.File, base ...evidence.UnitSetting) Start {
 	start := Start{Units: units}
+	specifiers := specifiersOf(host, units)
 	settings := slices.Clone(base)
 	for _, file := range units {
 		settings = append(settings, file.Unit.Settings...)
 	}
 	for _, setting := range settings {
-		start.apply(setting, host)
+		start.apply(setting, host, specifiers)
 	}
 	start.Env = append(defaultEnv(host), start.Env...)
 	// A file beats Environment=, wherever that stands.
@@ -71,11 +80,11 @@ func Of(host *evidence.Host, units []*evidence.File, base ...evidence.UnitSettin
 			start.Env = append(start.Env, envFile.File.Env...)
 		}
 	}
-	start.Args = expand(start.Command, start.Env)
+	start.Args = expand(start.Command, specifiers, start.Env)
 	return start
 }
 
-func (s *Start) apply(setting evidence.UnitSetting, host *evidence.Host) {
+func (s *Start) apply(setting evidence.UnitSetting, host *evidence.Host, specifiers *strings.Replacer) {
 	reset := len(setting.Words) == 0
 	switch {
 	case setting.Key == "DefaultEnvironment": // it means nothing in a unit
@@ -85,44 +94,38 @@ func (s *Start) apply(setting evidence.UnitSetting, host *evidence.Host) {
 		s.Env = nil
 	case setting.Key == "Environment":
 		for _, word := range setting.Words {
-			if name, text, ok := strings.Cut(word.Text, "="); ok {
+			if name, text, ok := strings.Cut(specifiers.Replace(word.Text), "="); ok {
 				s.Env = append(s.Env, evidence.Var{Name: name, Value: evidence.Value{Text: text, Source: word.Source}})
 			}
 		}
 	case reset:
 		s.EnvFiles = nil
 	default:
-		envFile := EnvFile{Path: setting.Words[0]}
-		envFile.Path.Text, envFile.Optional = strings.CutPrefix(envFile.Path.Text, "-")
-		if len(s.Units) > 0 { // k3s writes /etc/default/%N
-			unit := strings.TrimSuffix(path.Base(s.Units[0].HostPath), ".service")
-			envFile.Path.Text = strings.ReplaceAll(envFile.Path.Text, "%N", unit)
+		pattern, optional := strings.CutPrefix(specifiers.Replace(setting.Words[0].Text), "-")
+		if !path.IsAbs(pattern) {
+			return // systemd ignores it, also when the path is merely in quotes
 		}
-		envFile.File = host.Open(envFile.Path.Text)
-		s.EnvFiles = append(s.EnvFiles, envFile)
+		for _, at := range glob(host, pattern) {
+			s.EnvFiles = append(s.EnvFiles, EnvFile{evidence.Value{Text: at, Source: setting.Words[0].Source}, optional, host.Open(at)})
+		}
 	}
 }
 
-// expand replaces variables: $X as a word of its own splits into words, and ${X} never does. A
-// word that is made from a variable has that variable's place.
-func expand(command []evidence.Value, env evidence.Env) []evidence.Value {
-	var args []evidence.Value
-	for _, word := range command {
-		if name, ok := strings.CutPrefix(word.Text, "$"); ok && !strings.ContainsAny(name, "{$") {
-			variable, _ := env.Get(name)
-			args = append(args, evidence.SplitWords(variable.Value)...)
-			continue
-		}
-		if strings.Contains(word.Text, "${") {
-			word.Text = os.Expand(word.Text, func(name string) string {
-				variable, _ := env.Get(name)
-				word.Source = variable.Or(word.Source)
-				return variable.Text
-			})
-		}
-		args = append(args, word)
+// glob returns the paths that match a pattern, in order. A plain path is returned whether or not it exists.
+func glob(host *evidence.Host, pattern string) []string {
+	if !strings.ContainsAny(pattern, "*?[") {
+		return []string{pattern}
 	}
-	return args
+	var paths []string
+	for _, dir := range glob(host, path.Dir(pattern)) {
+		for _, entry := range host.List(dir) {
+			name, wanted := path.Base(entry.HostPath), path.Base(pattern)
+			if matches, _ := path.Match(wanted, name); matches && (name[0] != '.' || wanted[0] == '.') {
+				paths = append(paths, path.Join(dir, name))
+			}
+		}
+	}
+	return paths
 }
 
 // defaultEnv returns the variables that systemd gives every service.
@@ -135,7 +138,7 @@ func defaultEnv(host *evidence.Host) evidence.Env {
 		}
 		for _, setting := range file.Unit.Settings {
 			if setting.Key == "DefaultEnvironment" {
-				start.apply(evidence.UnitSetting{Key: "Environment", Words: setting.Words}, host)
+				start.apply(evidence.UnitSetting{Key: "Environment", Words: setting.Words}, host, specifiersOf(host, nil))
 			}
 		}
 	}
