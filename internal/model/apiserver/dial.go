@@ -231,6 +231,9 @@ func (s *Server) port() string { return cmp.Or(s.Flags.Get("secure-port").Text, 
 // So there can be two choices, and the evidence does not say which is made.
 func (s *Server) Shows(d Dial) []Choice {
 	local := d.URL.Hostname()
+	if local == "localhost" {
+		local = "127.0.0.1"
+	}
 	ip, err := netip.ParseAddr(local)
 	if err != nil {
 		return []Choice{s.For(d.Name, s.Address())}

@@ -68,7 +68,9 @@ func on(ev *evidence.Evidence, host *evidence.Host) *Kubelet {
 	if !k.Overridden && (host.Whole || !cloudname.IsLocalhost(hostname.Text)) {
 		k.Name = hostname
 	}
-	if k.Name.Text = cloudname.FromHostname(k.Name.Text); evidence.Placeholder(k.Name.Text) {
+	// On the machine itself no template is left to fill in: the kubelet is really given "$NODE_NAME".
+	literal := host.Whole && strings.Contains(k.Name.Text, "$")
+	if k.Name.Text = cloudname.FromHostname(k.Name.Text); evidence.Placeholder(k.Name.Text) && !literal {
 		k.Name.Text = ""
 	}
 	// AWS's and OpenStack's built-in providers asked the cloud, whatever the hostname or override.
@@ -134,11 +136,7 @@ func looseHostname(ev *evidence.Evidence) evidence.Value {
 func (k *Kubelet) configFiles(commandLine evidence.Flags) evidence.Flags {
 	files := []*evidence.File{k.Host.Open(commandLine.Get("config").Text)}
 	if dir := commandLine.Get("config-dir").Text; dir != "" {
-		for _, entry := range k.Host.List(dir) {
-			if strings.HasSuffix(entry.HostPath, ".conf") {
-				files = append(files, k.Host.Open(entry.HostPath))
-			}
-		}
+		files = append(files, k.configsBelow(dir)...)
 	}
 	var flags evidence.Flags
 	for _, file := range files {
@@ -147,6 +145,19 @@ func (k *Kubelet) configFiles(commandLine evidence.Flags) evidence.Flags {
 		}
 	}
 	return flags
+}
+
+// configsBelow returns the .conf files in a folder and in the folders below it, in the kubelet's order.
+func (k *Kubelet) configsBelow(dir string) []*evidence.File {
+	var files []*evidence.File
+	for _, entry := range k.Host.List(dir) {
+		if entry.Dir {
+			files = append(files, k.configsBelow(entry.HostPath)...)
+		} else if strings.HasSuffix(entry.HostPath, ".conf") {
+			files = append(files, k.Host.Open(entry.HostPath))
+		}
+	}
+	return files
 }
 
 func (k *Kubelet) kubeconfig(flag string) *evidence.Kubeconfig {

@@ -92,7 +92,7 @@ func (pl placement) severity() check.Severity {
 
 // finding fills in what both rules say alike.
 func (pl placement) finding(at string) check.Finding {
-	f := check.Finding{Subject: container.Subject(pl.Pod), Symptom: untrusted}
+	f := check.Finding{Subject: container.Subject(pl.Pod), Symptom: pl.symptom()}
 	f.About = []check.Thing{check.Thing(container.WorkloadOf(pl.Pod)), {Namespace: pl.Pod.Namespace, Name: pl.Pod.Name}}
 	if pl.Pod.Host != nil {
 		f.Subject = pl.Pod.Name + " on " + pl.Host.Name()
@@ -106,6 +106,22 @@ func (pl placement) finding(at string) check.Finding {
 		}
 	}
 	return f
+}
+
+// symptom is the client's error. Go passes over a place that does not exist, but reports one whose links loop.
+func (pl placement) symptom() string {
+	file, _ := pl.Container.Env.Get("SSL_CERT_FILE")
+	opened := func(at string) bool {
+		if file.Text != "" {
+			return at == file.Text
+		}
+		first := pl.Open("/etc/ssl/certs/ca-certificates.crt") // after which it opens no other bundle
+		return first == nil && roots.IsBundle(at)
+	}
+	if !pl.Readable && slices.ContainsFunc(pl.Broken, func(b roots.Lookup) bool { return b.Loop && (b.Dir || opened(b.From)) }) {
+		return noRoots
+	}
+	return untrusted
 }
 
 func (pl placement) consequence() string {

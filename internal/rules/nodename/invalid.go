@@ -49,6 +49,7 @@ func runInvalid(p *check.Pass) {
 		}
 		// A node that has joined under a valid name has an override somewhere.
 		if identity := k.Login(p.Evidence, p.Now).NodeName(); identity != "" && identity != k.Name.Text {
+			f.Symptom = forbidden(k.Name.Text, identity) // the API server checks who asks before it checks the name
 			report(p, k, f)
 		} else {
 			f.Node = k.Name.Text
