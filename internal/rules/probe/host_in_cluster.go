@@ -20,12 +20,12 @@ var hostInCluster = &check.Rule{
 	Run: func(p *check.Pass) {
 		for _, t := range targets(p) {
 			switch host := t.Host; {
-			case !host.Usable() || len(t.seen) > 0: // it got as far as a handshake
+			case !host.Usable() || len(t.seen) > 0 && t.saw(evidence.FailProbeHost) == nil: // it got as far as a handshake
 			case onlyInCluster(p.Evidence, t.pod.Namespace, host.Text):
 				f := t.withoutHost("cannot be probed under a name of the cluster's DNS")
 				f.Message = fmt.Sprintf("The kubelet dials %s for %s. It asks the node's resolver, not the cluster's DNS, and so does not find that name. "+
 					"Nor would a Service lead to a pod that is not ready yet.", host, t.whose())
-				f.Symptom = fmt.Sprintf("%s probe failed: dial tcp: lookup %s: no such host", t.Kind, host)
+				f.Symptom = fmt.Sprintf(`%s probe failed: Get "…": dial tcp: lookup %s…: no such host`, t.Kind, host)
 				t.report(p, check.Error, f)
 			case !t.pod.HostNetwork && (host.Text == "localhost" || host.Text == "127.0.0.1" || host.Text == "::1"):
 				f := t.withoutHost("cannot be probed on the node's loopback")

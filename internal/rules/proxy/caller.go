@@ -73,7 +73,7 @@ func (c caller) judge(p *check.Pass, destinations []destination) {
 		Fix: check.Fix{Summary: "Add " + words.List(entries) + " to NO_PROXY.", Edits: c.edits(settings, entries), After: []string{c.restart}},
 	}
 	if d.what == "webhooks" {
-		f.Symptom = "failed calling webhook: Post " + f.Symptom
+		f.Symptom = `failed calling webhook "…": failed to call webhook: Post ` + f.Symptom
 	}
 	if severity == check.Error {
 		f.Title = "cannot reach " + d.what + " through a proxy"
