@@ -22,7 +22,6 @@ func namedCertificate(s site) {
 	s.wantKubeletPrediction("apiserver-tls/named-cert-untrusted", s.kubeletFails(unverified))
 	s.fixHost()
 	s.kubeletRecovers()
-	s.wantHealthy(thisHost...)
 	if s.Read(lab.CACert) != clientCAs {
 		s.T.Error("fix changed the file that decides who may log in")
 	}

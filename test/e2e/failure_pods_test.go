@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,16 +54,43 @@ spec:
     hostPath:
       path: /etc/ssl/certs
 `, lab.ToolImage, cloud.URL))
+	const config = "/etc/kubernetes/kubeadm.yaml"
+	s.writeForNow(config, s.Read(lab.KubeadmConfig))
 	s.WriteKubeletConfig("staticPodPath: " + lab.Manifests)
 	s.kubeletRegisters()
 	defer func() { s.Process("kubelet").Kill() }() // before the control plane's manifests are back
 
 	runs := containerRuns{site: s, seen: map[string]bool{}}
-	s.wantPrediction("ca-store/link-leaves-mounts", runs.next("failed:"), thisHost...)
+	said := runs.next("failed:")
+	s.wantPrediction("ca-store/link-leaves-mounts", said, thisHost...)
+	s.wantPrediction("ca-store/link-leaves-mounts", said, "--host")
 	s.fixHost()
 	runs.next("ok")
 	s.kubeletRegisters()
 	runs.next("ok")
+
+	s.Process("kubelet").Kill()
+	kubeadmKeepsMounts(s, config)
+}
+
+// kubeadmKeepsMounts has kubeadm write the repaired manifest anew, as an upgrade does.
+func kubeadmKeepsMounts(s site, config string) {
+	mounts := func() (paths []string) {
+		for _, mount := range s.StaticPod("kube-controller-manager").Spec.Containers[0].VolumeMounts {
+			paths = append(paths, mount.MountPath)
+		}
+		return paths
+	}
+	repaired := mounts()
+	s.wantWords(s.Read(config), "extraVolumes")
+	s.Exec("kubeadm", "config", "validate", "--config", config)
+	s.Exec("kubeadm", "init", "phase", "control-plane", "controller-manager", "--config", config)
+	upgraded := mounts()
+	for _, path := range repaired {
+		if i := slices.Index(upgraded, path); i < 0 || slices.Contains(upgraded[i+1:], path) {
+			s.T.Errorf("kubeadm mounts %v, want %s once", upgraded, path)
+		}
+	}
 }
 
 // containerRuns reads the logs of a static pod whose container ends after one line, and is started again.
@@ -143,6 +171,7 @@ func serverWithoutCertificate(s site) {
 	f := s.wantPrediction("probe/empty-secret", said, broken)
 	s.wantWords(f.Message, "Secret default/karpenter-cert, which is empty",
 		"Host header karpenter.example.test is beside the point", "Certificate karpenter is beside the point")
+	s.wantPrediction("probe/empty-secret", said, "--cluster", "--kubeconfig", lab.AdminKubeconfig)
 	s.wantWords(s.steps(broken), "karpenter-cert")
 
 	// Any certificate will do, since probes verify none.

@@ -124,11 +124,12 @@ func (s site) kubeletRegisters() {
 	}
 }
 
-// kubeletRecovers sees the kubelet register, and again after a restart.
+// kubeletRecovers sees the kubelet register, and again after a restart. By then check must find nothing.
 func (s site) kubeletRecovers() {
 	s.T.Helper()
 	s.kubeletRegisters()
 	s.kubeletRegisters()
+	s.wantHealthy("--host")
 }
 
 // serveNamed has the API server present a new certificate from ca for the host, until the subtest ends.

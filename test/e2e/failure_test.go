@@ -26,14 +26,18 @@ func TestFailures(t *testing.T) {
 }
 
 func shortHostname(s site) {
+	const rule = "node-name/credential-mismatch"
 	s.kubeletRegisters()
 	short, _, _ := strings.Cut(s.node, ".")
 	s.SetHostname(short)
 	s.Write("/etc/default/kubelet", "KUBELET_EXTRA_ARGS=--cloud-provider=external\n")
 
-	s.wantKubeletPrediction("node-name/credential-mismatch", s.kubeletFails("Unable to register node"))
+	s.wantKubeletPrediction(rule, s.kubeletFails("Unable to register node"))
 	s.fixHost()
 	s.kubeletRecovers()
+
+	s.Exec(append([]string{"nodetrust", "fix", "--undo"}, thisHost...)...)
+	s.wantError(rule, thisHost...)
 }
 
 // The approver's own tests follow such a node on to its serving certificate.

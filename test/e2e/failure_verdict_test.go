@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 )
 
 type finding struct{ Rule, Severity, Subject, Message, Symptom, Fix string }
@@ -50,25 +51,26 @@ func (s site) wantError(rule string, args ...string) finding {
 func (s site) wantPrediction(rule, said string, args ...string) finding {
 	s.T.Helper()
 	f := s.wantError(rule, args...)
-	s.T.Logf("said:      %s\npredicted: %s", strings.TrimSpace(said), f.Symptom)
 	if !foretells(f.Symptom, said) {
-		s.T.Errorf("%s predicted other text than the program's", rule)
+		s.T.Errorf("check %v predicted\n\t%s\nbut the program said\n\t%s", args, f.Symptom, said)
 	}
 	return f
 }
 
-// wantKubeletPrediction wants the line predicted from the host's files, and no second error from the kubelet's log.
+// wantKubeletPrediction wants the line predicted from the host's files and from --host, and no second
+// error from the kubelet's log.
 func (s site) wantKubeletPrediction(rule, line string) {
 	s.T.Helper()
 	s.wantPrediction(rule, line, thisHost...)
+	s.wantPrediction(rule, line, "--host")
 	s.wantError(rule, append([]string{s.file("kubelet.log", s.Process("kubelet").Log())}, thisHost...)...)
 }
 
 // gap is what a symptom leaves out: the rest of a URL, or columns of a table.
 var gap = regexp.MustCompile(`…|  `)
 
-// elsewhere is the end of a symptom that is about other programs or releases.
-var elsewhere = regexp.MustCompile(`(; |, or ).*`)
+// elsewhere is the end of a symptom that is about other programs or releases, or quotes a log.
+var elsewhere = regexp.MustCompile(`(?s)(; |, or | \(in older |\n).*`)
 
 // foretells reports whether the text has the symptom, word for word.
 func foretells(symptom, text string) bool {
@@ -81,6 +83,22 @@ func foretells(symptom, text string) bool {
 		}
 	}
 	return symptom != ""
+}
+
+func TestForetells(t *testing.T) {
+	const said = `err="Post \"https://api.example.test/api\": Forbidden"`
+	for symptom, want := range map[string]bool{
+		`Post "https://api.example.test/…": Forbidden`: true,
+		"Forbidden, or Gateway Timeout\nfrom a log":    true,
+		"Forbidden\nfrom a log":                        true,
+		"Gateway Timeout, or Forbidden":                false,
+		"Forbidden…Post":                               false,
+		"":                                             false,
+	} {
+		if foretells(symptom, said) != want {
+			t.Errorf("foretells(%q) = %v", symptom, !want)
+		}
+	}
 }
 
 // fix runs `nodetrust fix --write`, which must leave no error, and returns what it printed.

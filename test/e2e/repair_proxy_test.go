@@ -26,7 +26,7 @@ Environment="HTTPS_PROXY=`+refusingProxy(s)+`" "NO_PROXY=localhost,192.0.2.0/24"
 // NO_PROXY has the range of Services, but the API server picks the proxy by a Service's name.
 func proxiedWebhook(s site) {
 	ca := corporateRoot(s)
-	evidence := append([]string{installWebhook(s, ca, ca)}, thisHost...)
+	evidence := append([]string{installCallee(s, ca, webhook("default", ca))}, thisHost...)
 	s.replace(apiServerPod, "    image: ", `    env:
     - name: HTTPS_PROXY
       value: `+refusingProxy(s)+`

@@ -22,7 +22,11 @@ func TestRepairs(t *testing.T) {
 		s.run("NO_PROXY without the API server", "proxied", proxiedKubelet)
 		s.run("HTTPS probe of a plain port", "plain-port", httpsProbeOfPlainPort)
 		s.run("HTTP probe of a TLS port", "tls-port", httpProbeOfTLSPort)
+		s.run("probe of a Service's name", "service-name", probeOfServiceName)
 		s.run("stale caBundle", "cp-1", staleWebhookBundle)
+		s.run("missing caBundle", "cp-1", missingWebhookBundle)
+		s.run("webhook in another namespace", "cp-1", webhookInAnotherNamespace)
+		s.run("stale caBundle of an APIService", "cp-1", staleAPIServiceBundle)
 		s.run("NO_PROXY without .svc", "cp-1", proxiedWebhook)
 	})
 }

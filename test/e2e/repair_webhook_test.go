@@ -5,20 +5,48 @@ import (
 	"fmt"
 	"strings"
 
+	"nodetrust/internal/lab"
 	"nodetrust/internal/testpki"
 )
 
-const webhookIP = "10.96.0.50"
+const calleeIP = "10.96.0.50"
 
-const webhookManifests = `apiVersion: v1
+const calleeService = `apiVersion: v1
 kind: Service
 metadata: {name: policy, namespace: default}
 spec:
-  clusterIP: ` + webhookIP + `
+  clusterIP: ` + calleeIP + `
   ports:
   - port: 443
 ---
-apiVersion: admissionregistration.k8s.io/v1
+apiVersion: v1
+kind: Endpoints
+metadata: {name: policy, namespace: default}
+subsets:
+- addresses: [{ip: ` + lab.IP + `}]
+  ports: [{port: 443}]
+---
+`
+
+// installCallee starts a server with a certificate from the issuer, on its Service's own address.
+// It applies the object that has the API server call it, and returns the path of all manifests.
+func installCallee(s site, issuer *testpki.Cert, caller string) string {
+	cert := issuer.Issue(s.T, testpki.Spec{Hosts: []string{"policy.default.svc"}})
+	s.AddAddress(calleeIP)
+	server := s.Start("callee", "tool", "serve", ":443", "tls", s.file("tls.crt", string(cert.PEM())), s.file("tls.key", string(cert.KeyPEM())))
+	server.Until("the server to listen", func() bool { return labPortListens(calleeIP + ":443") })
+	manifests := s.file("policy.yaml", calleeService+tlsSecret("default", "policy-tls", cert)+"---\n"+caller)
+	s.Kubectl("apply", "-f", manifests)
+	s.T.Cleanup(func() {
+		s.Kubectl("delete", "--ignore-not-found", "-f", manifests)
+		s.Exec("ip", "address", "delete", calleeIP+"/32", "dev", "lo")
+	})
+	return manifests
+}
+
+// webhook looks for the Service in the namespace. It has no caBundle if trusted is nil.
+func webhook(namespace string, trusted *testpki.Cert) string {
+	text := fmt.Sprintf(`apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: policy}
 webhooks:
@@ -29,37 +57,22 @@ webhooks:
   rules:
   - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [resourcequotas]}
   clientConfig:
-    service: {name: policy, namespace: default}
-    caBundle: %s
----
-%s`
-
-// installWebhook serves a webhook under one CA, registers it with another or the same, and returns
-// the path of its manifests. The server listens on the Service's own address.
-func installWebhook(s site, issuer, trusted *testpki.Cert) string {
-	cert := issuer.Issue(s.T, testpki.Spec{Hosts: []string{"policy.default.svc"}})
-	s.AddAddress(webhookIP)
-	server := s.Start("webhook", "tool", "serve", webhookIP+":443", "tls", s.file("tls.crt", string(cert.PEM())), s.file("tls.key", string(cert.KeyPEM())))
-	server.Until("the webhook to listen", func() bool { return labPortListens(webhookIP + ":443") })
-	manifests := s.file("webhook.yaml", fmt.Sprintf(webhookManifests, base64.StdEncoding.EncodeToString(trusted.PEM()), tlsSecret("default", "policy-tls", cert)))
-	s.Kubectl("apply", "-f", manifests)
-	s.T.Cleanup(func() {
-		s.Kubectl("delete", "-f", manifests)
-		s.Exec("ip", "address", "delete", webhookIP+"/32", "dev", "lo")
-	})
-	return manifests
+    service: {name: policy, namespace: %s}
+`, namespace)
+	if trusted != nil {
+		text += "    caBundle: " + base64.StdEncoding.EncodeToString(trusted.PEM()) + "\n"
+	}
+	return text
 }
 
-// askWebhook makes a request that the webhook must admit, and returns kubectl's error.
-func askWebhook(s site) string {
-	return s.TryKubectl("create", "quota", "trial", "--dry-run=server").Stderr
-}
+// forWebhook is a request that the webhook must admit.
+var forWebhook = []string{"create", "quota", "trial", "--dry-run=server"}
 
-// webhookFails waits for a failed call, as the API server takes a moment to learn of a webhook.
+// webhookFails waits for an error with the text, as the API server takes a moment to learn of a webhook.
 func webhookFails(s site, text string) (said string) {
 	s.T.Helper()
-	s.Until("a call of the webhook to fail with "+text, func() bool {
-		said = askWebhook(s)
+	s.Until("a request to fail with "+text, func() bool {
+		said = s.TryKubectl(forWebhook...).Stderr
 		return strings.Contains(said, text)
 	})
 	return said
@@ -70,20 +83,73 @@ func webhookFails(s site, text string) (said string) {
 func webhookAdmits(s site) {
 	s.T.Helper()
 	s.Until("the webhook to admit a request", func() bool {
-		return askWebhook(s) == "" && strings.Contains(s.Kubectl("get", "--raw", "/metrics"),
+		return s.TryKubectl(forWebhook...).Status == 0 && strings.Contains(s.Kubectl("get", "--raw", "/metrics"),
 			`apiserver_admission_webhook_request_total{code="200",name="policy.example.test",operation="CREATE",rejected="false"`)
 	})
 }
 
-func staleWebhookBundle(s site) {
-	spec := testpki.Spec{CN: "policy-ca"}
-	manifests := installWebhook(s, testpki.NewCA(s.T, spec), testpki.NewCA(s.T, spec))
+func policyCA(s site) *testpki.Cert { return testpki.NewCA(s.T, testpki.Spec{CN: "policy-ca"}) }
 
-	s.wantPrediction("webhook/stale-ca-bundle", webhookFails(s, unverified), manifests)
-	s.fix(manifests)
-	s.Kubectl("apply", "-f", manifests)
+func staleWebhookBundle(s site) {
+	manifests := installCallee(s, policyCA(s), webhook("default", policyCA(s)))
+	repairWebhook(s, "webhook/stale-ca-bundle", webhookFails(s, unverified), manifests)
+}
+
+// A manifest without a caBundle is normal, so these two faults show only in the cluster's objects.
+func missingWebhookBundle(s site) {
+	installCallee(s, policyCA(s), webhook("default", nil))
+	repairWebhook(s, "webhook/ca-bundle-missing", webhookFails(s, unverified), dumpWebhook(s))
+}
+
+func webhookInAnotherNamespace(s site) {
+	ca := policyCA(s)
+	installCallee(s, ca, webhook("kube-system", ca))
+	repairWebhook(s, "webhook/service-missing", webhookFails(s, "not found"), dumpWebhook(s))
+}
+
+// dumpWebhook lists the Services whole. One lies in kube-system, so that the list speaks for that namespace too.
+func dumpWebhook(s site) string {
+	s.Apply("{apiVersion: v1, kind: Service, metadata: {name: other, namespace: kube-system}, spec: {clusterIP: None}}")
+	return s.dump("validatingwebhookconfigurations,services,secrets", "-A")
+}
+
+func repairWebhook(s site, rule, said, file string) {
+	s.wantPrediction(rule, said, file)
+	s.fix(file)
+	s.Kubectl("apply", "-f", file)
 	webhookAdmits(s)
-	s.wantHealthy(s.dump("validatingwebhookconfigurations,services,secrets"))
+	s.wantHealthy(dumpWebhook(s))
 	s.StartAPIServer()
 	webhookAdmits(s)
+}
+
+func staleAPIServiceBundle(s site) {
+	manifests := installCallee(s, policyCA(s), `apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1.policy.example.test}
+spec:
+  group: policy.example.test
+  version: v1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  service: {name: policy, namespace: default}
+  caBundle: `+base64.StdEncoding.EncodeToString(policyCA(s).PEM())+"\n")
+	var body []byte // kubectl does not show the body of a 503
+	answers := func(text string) func() bool {
+		return func() bool {
+			body, _ = s.Client().RESTClient().Get().AbsPath("/apis/policy.example.test/v1").DoRaw(s.T.Context())
+			return strings.Contains(string(body), text)
+		}
+	}
+
+	s.Until("the call to fail", answers(unverified))
+	s.wantPrediction("webhook/stale-ca-bundle", string(body), manifests)
+	// The availability check verifies no certificate, so the APIService looks healthy.
+	s.Kubectl("wait", "--for=condition=Available", "apiservice/v1.policy.example.test")
+	s.wantError("webhook/stale-ca-bundle", s.dump("apiservices,services,secrets", "-A"))
+	s.fix(manifests)
+	s.Kubectl("apply", "-f", manifests)
+	s.Until("the aggregated API to answer", answers(`"allowed":true`))
+	s.StartAPIServer()
+	s.Until("the aggregated API to answer after a restart", answers(`"allowed":true`))
 }
