@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"time"
 
 	"nodetrust/internal/evidence"
@@ -46,7 +47,7 @@ func From(walk Walker, opts Options) (*evidence.Evidence, error) {
 	l.placePods()
 	l.logs.Finish()
 	l.listUnused()
-	if !l.usable && len(ev.Hosts) == 0 {
+	if !l.usable && !slices.ContainsFunc(ev.Hosts, func(h *evidence.Host) bool { return h.Hostname.Text != "" }) {
 		return nil, nothingUsable(ev.Skipped)
 	}
 	return ev, nil
