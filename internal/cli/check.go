@@ -67,12 +67,20 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	now := o.now.time()
+	timeGiven, now := !o.now.at.IsZero(), o.now.time()
 	ev, err := o.sources.gather(cmd, paths, now)
 	if err != nil {
 		return err
 	}
+	var notes []string
+	if saved := o.savedAt(paths, ev); !timeGiven && !saved.IsZero() {
+		if now.Sub(saved).Abs() > time.Hour {
+			notes = append(notes, "The bundle is judged as it was on "+words.When(saved, now)+". `--now` sets another time.")
+		}
+		now = saved.UTC()
+	}
 	result := check.Run(ev, rules.All(), check.Options{Now: now, WarnWithin: o.warnWithin, Ignore: ignore})
+	result.Notes = append(result.Notes, notes...)
 	opts := report.Options{Style: report.StyleFor(os.Stdout), Version: versionString(), FixCommand: o.fixCommand(paths, ev)}
 	if err := report.Write(cmd.OutOrStdout(), o.output, result, opts); err != nil {
 		return err
@@ -81,6 +89,15 @@ func (o *checkOptions) run(cmd *cobra.Command, paths []string) error {
 		return failed(nil)
 	}
 	return nil
+}
+
+// savedAt returns when the input was collected if it is one bundle alone, which then gives the same
+// findings on any later day.
+func (o *checkOptions) savedAt(paths []string, ev *evidence.Evidence) time.Time {
+	if len(paths) != 1 || len(ev.Collections) != 1 || o.sources.host || o.sources.cluster || o.sources.connect {
+		return time.Time{}
+	}
+	return ev.Collections[0].At
 }
 
 // validate returns the IDs of the rules to ignore.

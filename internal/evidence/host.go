@@ -43,11 +43,14 @@ func (f *File) IsBackup() bool {
 	if f.Host != nil && f.Host.Loose {
 		at = "/" + path.Base(at) // the folders are the user's own
 	}
+	if strings.HasPrefix(at, "/etc/kubernetes/tmp/") { // where kubeadm keeps what it replaces
+		return true
+	}
 	if ext := path.Ext(at); strings.HasSuffix(at, "~") || len(ext) > 1 && strings.Trim(ext, ".-_0123456789") == "" && strings.Count(path.Base(at), ".") > 1 {
 		return true
 	}
 	return slices.ContainsFunc(strings.FieldsFunc(at, func(r rune) bool { return strings.ContainsRune("/.-_", r) }), func(word string) bool {
-		return slices.Contains([]string{"bak", "bkp", "backup", "backups", "prev", "previous", "old", "orig", "save", "rpmsave", "expired", "tmp"}, word)
+		return slices.Contains([]string{"bak", "bkp", "backup", "backups", "prev", "previous", "old", "orig", "save", "rpmsave", "expired"}, word)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"nodetrust/internal/check"
 	"nodetrust/internal/edit"
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/live/bundle"
 	"nodetrust/internal/load"
 	"nodetrust/internal/load/input"
 )
@@ -51,7 +52,7 @@ func (p *Plan) Empty() bool { return len(p.changes) == 0 }
 // until none is left, so that a second run finds nothing to do.
 func Prepare(paths []string, stdin io.Reader, rules []*check.Rule, opts check.Options) (*Plan, error) {
 	p := &planner{rules: rules, opts: opts, ended: map[fault]bool{}}
-	first, err := p.judge(nil, p.record(func(visit func(input.Entry) error) error { return input.Walk(paths, stdin, visit) }))
+	first, err := p.judge(nil, p.record(bundle.Guard(func(visit func(input.Entry) error) error { return input.Walk(paths, stdin, visit) })))
 	if err != nil {
 		return nil, err
 	}

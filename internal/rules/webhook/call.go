@@ -121,7 +121,7 @@ func about(callee *evidence.Callee) check.Thing {
 func consequence(callee *evidence.Callee) string {
 	switch {
 	case callee.Role == evidence.Aggregated:
-		return "Requests to that API fail, and namespaces can hang when they are deleted."
+		return `Requests to that API fail with "the server is currently unable to handle the request", and namespaces can hang when they are deleted.`
 	case callee.Role == evidence.Conversion:
 		return "Reading or writing those resources fails wherever it takes a conversion."
 	case callee.FailurePolicy == "Ignore":
