@@ -50,6 +50,9 @@ func runInvalid(p *check.Pass) {
 		// A node that has joined under a valid name has an override somewhere.
 		if identity := k.Login(p.Evidence, p.Now).NodeName(); identity != "" && identity != k.Name.Text {
 			f.Symptom = forbidden(k.Name.Text, identity) // the API server checks who asks before it checks the name
+			if strings.ContainsAny(k.Name.Text, "/%") {
+				f.Symptom = fmt.Sprintf("invalid resource name %q", k.Name.Text) // the kubelet's own client refuses to ask
+			}
 			report(p, k, f)
 		} else {
 			f.Node = k.Name.Text
