@@ -32,6 +32,9 @@ func expand(command []evidence.Value, specifiers *strings.Replacer, env evidence
 		word.Text = specifiers.Replace(word.Text)
 		if name, ok := strings.CutPrefix(word.Text, "$"); ok && !strings.HasPrefix(name, "{") && !strings.HasPrefix(name, "$") {
 			variable, _ := env.Get(name)
+			if trailing := len(variable.Text) - len(strings.TrimRight(variable.Text, `\`)); trailing%2 == 1 {
+				variable.Text = variable.Text[:len(variable.Text)-1] + `""` // it escapes nothing, but starts a word
+			}
 			args = append(args, evidence.SplitWords(variable.Value)...)
 		} else {
 			args = append(args, expandInWord(word, env))

@@ -22,6 +22,7 @@ func TestStart(t *testing.T) {
 	}{
 		{"$X splits and ${X} does not", "$A ${A} $UNSET ${UNSET}", files{etc + "a.conf": `Environment="A=x 'y z'"`}, []string{"x", "y z", "x 'y z'", ""}},
 		{"what stays inside a word", "=$A ${A}$A $$A $${A} ${A:-y} ${A", files{etc + "a.conf": "Environment=A=x"}, []string{"=$A", "x$A", "$A", "${A}", "${A:-y}", "${A"}},
+		{"a backslash at the end", "$A", files{etc + "a.conf": `Environment="A=x \\"`}, []string{"x", ""}},
 		{"specifiers", "%H %l %n %N %%H $A", files{etc + "a.conf": "Environment=A=%l"}, []string{"w1.test", "w1", "kubelet.service", "kubelet", "%H", "w1"}},
 		{"drop-ins apply by name", "$A", files{etc + "10.conf": "Environment=A=etc", usr + "9.conf": "Environment=A=usr"}, []string{"usr"}},
 		{"/etc masks /run", "$A $B", files{etc + "a.conf": "Environment=A=etc", run + "a.conf": "Environment=B=run"}, []string{"etc"}},

@@ -108,17 +108,8 @@ func (pl placement) finding(at string) check.Finding {
 	return f
 }
 
-// symptom is the client's error. Go passes over a place that does not exist, but reports one whose links loop.
 func (pl placement) symptom() string {
-	file, _ := pl.Container.Env.Get("SSL_CERT_FILE")
-	opened := func(at string) bool {
-		if file.Text != "" {
-			return at == file.Text
-		}
-		first := pl.Open("/etc/ssl/certs/ca-certificates.crt") // after which it opens no other bundle
-		return first == nil && roots.IsBundle(at)
-	}
-	if !pl.Readable && slices.ContainsFunc(pl.Broken, func(b roots.Lookup) bool { return b.Loop && (b.Dir || opened(b.From)) }) {
+	if !pl.Readable && roots.Loops(pl.View) {
 		return noRoots
 	}
 	return untrusted
