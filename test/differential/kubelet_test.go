@@ -34,6 +34,7 @@ func TestKubelet(t *testing.T) {
 				files[at] = entry{text: f.Read(f.WriteKubeconfig(at, lab.Kubeconfig{Cert: f.CA().Issue(f.T, testpki.Node(node))}))}
 				input += fmt.Sprintf("-- %s is for %s --\n", at, node)
 			}
+			f.remove(lab.KubeletPKI) // even a kubelet that gave up early may have stored its certificate
 			seen, started := f.watchKubelet(manager.start(files))
 			if !started {
 				f.Refused++
@@ -120,7 +121,6 @@ func (f *family) watchKubelet(manager *lab.Process) (seen realKubelet, started b
 	f.Must(err)
 	f.Must(process.Kill())
 	waitClosely(manager, func() bool { return !manager.Running() })
-	f.remove(lab.KubeletPKI)
 	return seen, true
 }
 
