@@ -61,10 +61,10 @@ func (f *Finding) cite(facts []evidence.Fact, limit int) {
 // plural makes a title agree with several subjects.
 func plural(title string) string {
 	verb, rest, _ := strings.Cut(title, " ")
-	switch {
-	case verb == "is":
+	switch verb {
+	case "is":
 		verb = "are"
-	case verb == "has":
+	case "has":
 		verb = "have"
 	default:
 		verb = strings.TrimSuffix(verb, "s")
