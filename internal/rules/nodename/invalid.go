@@ -87,17 +87,20 @@ func invalidName(name evidence.Value) (check.Finding, bool) {
 	if err == nil {
 		return check.Finding{}, false
 	}
+	refusal := func(field string) string {
+		return fmt.Sprintf("Node %[1]q is invalid: %[2]s: Invalid value: %[1]q: %[3]v", name.Text, field, err)
+	}
 	f := check.Finding{
 		Subject: name.Text, Title: "cannot register under that name", Cause: name.Text,
 		Message:  "A node's name can hold only lower-case letters, digits, hyphens and dots, with a letter or digit at each end.",
-		Symptom:  fmt.Sprintf("Node %[1]q is invalid: Invalid value: %[1]q: %[2]v", name.Text, err),
+		Symptom:  refusal("metadata.name"),
 		Evidence: []evidence.Fact{name.Says("names the node %s", name.Text)},
 		Fix:      check.Fix{Summary: "Choose a valid name."},
 	}
 	suggestion := strings.Trim(strings.NewReplacer("_", "-", " ", "-").Replace(name.Text), "-.")
 	if len(name.Text) > cloudname.MaxNodeName {
 		f.Message = fmt.Sprintf("That is %d characters. The name is also the label kubernetes.io/hostname, which holds %d.", len(name.Text), cloudname.MaxNodeName)
-		suggestion = cloudname.FirstLabel(suggestion)
+		f.Symptom, suggestion = refusal("metadata.labels"), cloudname.FirstLabel(suggestion)
 	}
 	if cloudname.Validate(suggestion) == nil {
 		f.Fix.Summary = fmt.Sprintf("Choose a valid name, such as %s.", suggestion)
