@@ -67,18 +67,16 @@ func (s *Staged) stage(data []byte, perm fs.FileMode) error {
 }
 
 func (s *Staged) fill(file *os.File, data []byte, perm fs.FileMode, old fs.FileInfo) error {
-	if _, err := file.Write(data); err != nil {
+	_, err := file.Write(data)
+	if err != nil {
 		return err
 	}
 	if old != nil {
-		// The owner comes first, because chown clears the set-ID bits.
-		if err := keepOwner(file, old); err != nil {
-			return fmt.Errorf("keep its owner: %w", err)
-		}
-		keepAttributes(file, s.path())
-		perm = old.Mode()
+		err = KeepMetadata(file, s.path(), old)
+	} else {
+		err = file.Chmod(perm)
 	}
-	if err := file.Chmod(perm); err != nil {
+	if err != nil {
 		return err
 	}
 	return file.Sync()

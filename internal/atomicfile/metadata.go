@@ -7,7 +7,7 @@ import (
 )
 
 // KeepMetadata gives file the mode, owner, ACL and SELinux label of the file at path, which info
-// describes. It is for callers that stage files in a place of their own.
+// describes.
 func KeepMetadata(file *os.File, path string, info fs.FileInfo) error {
 	// The owner comes first, because chown clears the set-ID bits.
 	if err := keepOwner(file, info); err != nil {
