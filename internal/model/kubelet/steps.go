@@ -10,6 +10,9 @@ import (
 	"nodetrust/internal/words"
 )
 
+// RestartStaticPods is the step that makes the control plane load new certificates or keys.
+const RestartStaticPods = "Restart the control plane: move the files out of /etc/kubernetes/manifests, wait 20 seconds, and move them back."
+
 // Rejoin returns the steps that make the node drop its credentials and get new ones.
 func (k *Kubelet) Rejoin() []string {
 	on := "On " + k.Subject() + ": "

@@ -82,7 +82,7 @@ func reissue(s *apiserver.Server, name string) []string {
 	if name == "" {
 		return []string{
 			"On " + s.Name + ": `kubeadm certs renew all`",
-			"Restart the control plane: move the files out of /etc/kubernetes/manifests, wait 20 seconds, and move them back.",
+			kubelet.RestartStaticPods,
 			"Copy the new /etc/kubernetes/admin.conf to ~/.kube/config, and repeat on each control-plane host.",
 		}
 	}

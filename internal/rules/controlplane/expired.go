@@ -100,5 +100,5 @@ func renewal(p *check.Pass, u use) check.Fix {
 	case kubeadmPhase(u.file.Text) == "" && path.Dir(u.file.Text) != "/etc/kubernetes":
 		return check.Fix{Summary: "Renew them with the tool that issued them, and restart what uses them."}
 	}
-	return check.Fix{Summary: "Renew the control plane's certificates.", Steps: []string{"On each control-plane host: `kubeadm certs renew all`", restartStaticPods}}
+	return check.Fix{Summary: "Renew the control plane's certificates.", Steps: []string{"On each control-plane host: `kubeadm certs renew all`", kubelet.RestartStaticPods}}
 }

@@ -8,6 +8,7 @@ import (
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
 	"nodetrust/internal/model/apiserver"
+	"nodetrust/internal/model/kubelet"
 )
 
 //go:embed service_account_keys.md
@@ -52,7 +53,7 @@ func runServiceAccountKeys(p *check.Pass) {
 				Evidence: []evidence.Fact{at.Says("has the key %.6x…", signing[0]), verifier.source.Says("has the key %.6x…", verifier.verifies[0])},
 				Fix: check.Fix{Summary: "Give every control-plane host the same pair.", Steps: []string{
 					"Append every host's sa.pub to each host's, so that all tokens stay valid.",
-					"Copy the first host's sa.key to the others.", restartStaticPods,
+					"Copy the first host's sa.key to the others.", kubelet.RestartStaticPods,
 				}},
 			})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"nodetrust/internal/check"
 	"nodetrust/internal/evidence"
+	"nodetrust/internal/model/kubelet"
 	"nodetrust/internal/model/trust"
 	"nodetrust/internal/words"
 )
@@ -114,14 +115,12 @@ func reportRefusals(p *check.Pass, uses []use) {
 		if phase := kubeadmPhase(u.file.Text); phase != "" {
 			f.Fix.Steps = []string{
 				fmt.Sprintf("On %s, move %s and its key out of the way, then `kubeadm init phase certs %s`, with the cluster's --config if it has one.", u.host, u.file.Text, phase),
-				restartStaticPods,
+				kubelet.RestartStaticPods,
 			}
 		}
 		u.report(p, f)
 	}
 }
-
-const restartStaticPods = "Restart the control plane: move the files out of /etc/kubernetes/manifests, wait 20 seconds, and move them back."
 
 // kubeadmPhase returns kubeadm's name for a certificate that it makes, or "".
 func kubeadmPhase(file string) string {
